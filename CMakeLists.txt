@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.16)
+project(fruitprom_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+file(GLOB interfaces RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
+
+option(INTERFACES_ONLY "Install only the messages and services" OFF)
+if(NOT INTERFACES_ONLY)
+  # ament_python_install_package would clash with the generated package of the same name.
+  ament_get_python_install_dir(python_dir)
+  install(DIRECTORY fruitprom_ros/ DESTINATION ${python_dir}/${PROJECT_NAME}
+    PATTERN __pycache__ EXCLUDE PATTERN definitions EXCLUDE)
+  install(DIRECTORY msg/ DESTINATION ${python_dir}/${PROJECT_NAME}/recordings/definitions)
+
+  install(DIRECTORY scripts/ DESTINATION lib/${PROJECT_NAME} USE_SOURCE_PERMISSIONS)
+  install(PROGRAMS scripts/fruitprom DESTINATION bin)
+  install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+endif()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

@@ -1,0 +1,39 @@
+"""Array aliases, and the struct of arrays that fruit, labels and tracks are kept in."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Rgb = NDArray[np.uint8]  # (H, W, 3)
+
+RowsT = TypeVar("RowsT", bound="Rows")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Arrays of one length, indexed together by a mask, a slice or indices."""
+
+    def __post_init__(self) -> None:
+        lengths = {name: len(column) for name, column in vars(self).items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"{type(self).__name__} needs arrays of one length, got {lengths}")
+
+    def __len__(self) -> int:
+        return len(next(iter(vars(self).values())))
+
+    def __getitem__(self: RowsT, rows: Any) -> RowsT:
+        rows = [rows] if isinstance(rows, int | np.integer) else rows
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    def replace(self: RowsT, **columns: Array) -> RowsT:
+        return dataclasses.replace(self, **columns)
+
+    @classmethod
+    def concatenate(cls: type[RowsT], parts: Sequence[RowsT]) -> RowsT:
+        names = vars(parts[0])
+        return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in names})

@@ -1,0 +1,1 @@
+"""Images, depth, lenses and poses, with no ROS in them."""

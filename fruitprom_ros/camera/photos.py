@@ -1,0 +1,77 @@
+"""Image files to upright RGB."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from fruitprom_ros.arrays import Array, Rgb
+from fruitprom_ros.errors import InputError, blaming
+from fruitprom_ros.limits import MAX_IMAGE_PIXELS, check_image_size
+
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+NEEDS_COLOUR = "maturity needs colour, and this image is grey or infrared"
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+_TURNED_SIDEWAYS = {5, 6, 7, 8}  # EXIF orientations
+
+
+def is_photo(path: Path) -> bool:
+    """Hidden files are left out: macOS writes a '._name.jpg' that is no image beside each photo."""
+    return path.suffix.lower() in PHOTO_SUFFIXES and not path.name.startswith(".")
+
+
+def read_photo(path: Path) -> Rgb:
+    with blaming(path, OSError):
+        return decode_photo(path.read_bytes())
+
+
+def decode_photo(data: bytes) -> Rgb:
+    with open_image(io.BytesIO(data)) as image:
+        if Image.getmodebase(image.mode) == "L" and image.mode != "P":
+            raise InputError(NEEDS_COLOUR)
+        ImageOps.exif_transpose(image, in_place=True)
+        return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def photo_size(path: Path) -> tuple[int, int]:
+    """The upright width and height, from the file's header alone."""
+    with blaming(path), open_image(path) as image:
+        # A PNG's own getexif() would decode the pixels, to look behind them.
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        width, height = image.size
+        sideways = orientation in _TURNED_SIDEWAYS and image.format != "TIFF"  # turned on opening
+        return (height, width) if sideways else (width, height)
+
+
+def encode_photo(rgb: Array, suffix: str = ".jpg", quality: int = 92) -> bytes:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix in (".jpg", ".jpeg") else []
+    return cv2.imencode(suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def write_photo(path: Path, rgb: Array) -> None:
+    path.write_bytes(encode_photo(rgb, path.suffix.lower()))
+
+
+@contextmanager
+def open_image(source: Path | io.BytesIO) -> Iterator[Image.Image]:
+    """Open an image lazily, refusing one that would unpack past the size limit."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit follows
+            image = Image.open(source, formats=_FORMATS)
+        with image:
+            check_image_size(*image.size)
+            yield image
+    except InputError:
+        raise
+    except Image.UnidentifiedImageError:
+        raise InputError("not a JPEG, PNG, BMP, TIFF or WebP image") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"the image is over the limit of {MAX_IMAGE_PIXELS:,} pixels") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(f"the image cannot be read ({error})") from error

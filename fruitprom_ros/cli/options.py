@@ -1,0 +1,55 @@
+"""The options and the output that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from fruitprom_ros.errors import InputError
+
+Model = Annotated[str, typer.Option(metavar="NAME|PATH", help="A bundled model, or a model file.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, eager, cuda or cuda:N.")]
+TileSize = Annotated[
+    int, typer.Option(help="Also search large images in tiles of this many pixels; 0 is off.")
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an existing output.")]
+Json = Annotated[Path | None, typer.Option("--json", help="Write the figures to this file.")]
+Split = Annotated[str | None, typer.Option(help="train, val or test, where a dataset has splits.")]
+ClassMap = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map",
+        metavar="CLASS=STAGE",
+        help="What a class name means: a stage, `first..last` for a coarse label, or `ignore`.",
+    ),
+]
+
+# Names from users' files must never be read as Rich markup.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def progress_bar(visible: bool = True) -> Progress:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn(), TimeElapsedColumn())
+    return Progress(
+        *columns, console=err, transient=True, disable=not (visible and err.is_terminal)
+    )
+
+
+def claim(path: Path, overwrite: bool) -> Path:
+    """Make sure, before any work, that writing a file or folder at `path` will lose nothing."""
+    holds_something = (
+        any(path.iterdir()) if path.is_dir() else path.is_file() and path.stat().st_size
+    )
+    if holds_something and not overwrite:
+        raise InputError(f"{path} exists; choose another name, or add --overwrite")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def write_json(path: Path, content: Any) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Metrics, agreement between label sets, plots and the HTML report."""

@@ -1,0 +1,91 @@
+"""The fruit seen in one image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fruitprom_ros import maturity
+from fruitprom_ros.arrays import Array, Rows
+from fruitprom_ros.maturity import Scale, Thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class Fruits(Rows):
+    """N fruit. Positions are in the camera's optical frame, and NaN where depth gave none."""
+
+    boxes: Array  # (N, 4) x0, y0, x1, y1 in pixels, from the image's top left corner
+    scores: Array  # (N,) that it is a fruit, 0 to 1
+    alpha: Array  # (N,) of the Beta distribution over maturity
+    beta: Array  # (N,)
+    stage_probabilities: Array  # (N, S) least ripe first
+    positions: Array  # (N, 3) centres, m
+    covariances: Array  # (N, 3, 3) m^2
+    diameters: Array  # (N,) m
+
+    @classmethod
+    def in_image(
+        cls, boxes: Array, scores: Array, alpha: Array, beta: Array, stage_probabilities: Array
+    ) -> "Fruits":
+        """Fruit with no position yet."""
+        count = len(boxes)
+        unknown = (np.full(shape, np.nan) for shape in ((count, 3), (count, 3, 3), count))
+        return cls(boxes, scores, alpha, beta, stage_probabilities, *unknown)
+
+    @classmethod
+    def empty(cls, stage_count: int) -> "Fruits":
+        none = np.empty(0)
+        return cls.in_image(np.empty((0, 4)), none, none, none, np.empty((0, stage_count)))
+
+    @property
+    def mean(self) -> Array:
+        return maturity.mean(self.alpha, self.beta)
+
+    @property
+    def std(self) -> Array:
+        return maturity.std(self.alpha, self.beta)
+
+    @property
+    def stages(self) -> Array:
+        """(N,) the index of each fruit's most probable stage."""
+        return self.stage_probabilities.argmax(axis=1)
+
+    @property
+    def located(self) -> Array:
+        return np.isfinite(self.positions[:, 0])
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What the detector tells the planner about one image: the content of a FruitArray."""
+
+    stamp: int  # ns
+    frame_id: str
+    width: int
+    height: int
+    fruits: Fruits
+    scale: Scale
+    model_hash: str
+    thresholds: tuple[Thresholds, ...] = ()
+    has_depth: bool = False  # the camera has depth, whether or not this image got any
+
+
+def box_areas(boxes: Array) -> Array:
+    return (boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1])
+
+
+def box_centres(boxes: Array) -> Array:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def box_overlaps(first: Array, second: Array) -> Array:
+    """(N, 4), (M, 4) -> (N, M) areas of intersection."""
+    a, b = first.T[:, :, None], np.ascontiguousarray(second.T)
+    width = np.minimum(a[2], b[2]) - np.maximum(a[0], b[0])
+    height = np.minimum(a[3], b[3]) - np.maximum(a[1], b[1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
+
+
+def box_iou(first: Array, second: Array) -> Array:
+    """(N, 4), (M, 4) -> (N, M) intersection over union."""
+    overlaps = box_overlaps(first, second)
+    return overlaps / (box_areas(first)[:, None] + box_areas(second) - overlaps + 1e-9)

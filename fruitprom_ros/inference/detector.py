@@ -1,0 +1,172 @@
+"""An image in, its fruit out."""
+
+import ctypes
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from fruitprom_ros import maturity
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.errors import InputError
+from fruitprom_ros.fruits import Fruits
+from fruitprom_ros.inference import tiling
+from fruitprom_ros.inference.decoding import VOTER_SCORE_SHARE, merge_candidates
+from fruitprom_ros.inference.fitting import Fit, fit
+from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME, check_image_size
+from fruitprom_ros.models.card import DEFAULT_MODEL, ModelCard, find_model, fingerprint
+from fruitprom_ros.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class DetectorSettings(Settings):
+    model: str = setting(DEFAULT_MODEL, "A bundled model's name, or a file's path.", live=True)
+    device: str = setting(
+        "auto",
+        "`cuda`, `cuda:N`, `cpu` (compiled), `eager` (plain torch on the CPU), "
+        "or `auto` for CUDA where there is one and otherwise `cpu`.",
+        live=True,
+    )
+    precision: str = setting(
+        "auto",
+        "`auto` is fp16 on a GPU, and INT8 on a CPU if the model passed its INT8 check.",
+        choices=("auto", "float32"),
+        live=True,
+    )
+    min_score: float = setting(
+        0.25, "Fruit that scores less is left out.", between=(0.001, 1), live=True
+    )
+    input_size: int = setting(
+        0,
+        "The network input's longer side; 0 is the model's own.",
+        unit="px",
+        between=(0, 4096),
+        live=True,
+    )
+    tile_size: int = setting(
+        0,
+        "Also search a larger image in tiles of this side, for small fruit; 0 is off.",
+        unit="px",
+        between=(0, 16384),
+        live=True,
+    )
+    threads: int = setting(
+        0, "CPU threads for the network; 0 is one a core.", between=(0, 256), live=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not re.fullmatch(r"auto|cpu|eager|cuda(:\d+)?", self.device):
+            raise InputError(f"device: {self.device!r} is not auto, cpu, eager, cuda or cuda:N")
+        for name in ("input_size", "tile_size"):
+            if 0 < getattr(self, name) < 64:
+                raise InputError(f"{name}: must be 0, or at least 64 px")
+
+
+class Runtime(Protocol):
+    name: str
+
+    def __call__(self, rgb: Array, fitted: Fit, /) -> Array:
+        """(H, W, 3) uint8 -> candidates as in `decoding`, in pixels of the network's input."""
+
+
+class Detector:
+    """Finds fruit and their maturity. One thread may use it at a time."""
+
+    def __init__(
+        self, runtime: Runtime, card: ModelCard, settings: DetectorSettings, model_hash: str = ""
+    ) -> None:
+        self.runtime, self.card, self.settings = runtime, card, settings
+        self.model_hash = model_hash
+        self.input_size = settings.input_size or card.architecture.input_size
+
+    @classmethod
+    def load(cls, model: str | Path = DEFAULT_MODEL, **settings: Any) -> "Detector":
+        """Load a bundled model by name, or a file. `settings` are those of DetectorSettings."""
+        return cls.from_settings(DetectorSettings().updated({"model": str(model), **settings}))
+
+    @classmethod
+    def from_settings(cls, settings: DetectorSettings) -> "Detector":
+        path = find_model(settings.model)
+        card = ModelCard.read(path)
+        return cls(_start_runtime(path, card, settings), card, settings, fingerprint(path))
+
+    def __call__(self, rgb: Array) -> Fruits:
+        """(H, W, 3) uint8 RGB -> its fruit, highest score first, in its own pixels."""
+        if not isinstance(rgb, np.ndarray) or rgb.shape[2:] != (3,) or rgb.dtype != np.uint8:
+            got = f"{rgb.shape} {rgb.dtype}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
+            raise InputError(f"expected an (H, W, 3) uint8 RGB array, got {got}")
+        height, width, _ = rgb.shape
+        check_image_size(width, height)
+
+        parts = [self._candidates(rgb)]
+        for tile in tiling.tiles(width, height, self.settings.tile_size):
+            x0, y0, x1, y1 = tile
+            candidates = self._candidates(rgb[y0:y1, x0:x1])
+            candidates[:, :4] += (x0, y0, x0, y0)
+            parts.append(candidates[tiling.is_whole(candidates[:, :4], tile, width, height)])
+        return self._fruits(merge_candidates(np.concatenate(parts), self.settings.min_score))
+
+    def warm_up(self) -> None:
+        """Compile for 16:9 and 4:3 cameras, so that their first frame is as quick as the rest."""
+        for height in (360, 480):
+            self(np.zeros((height, 640, 3), np.uint8))
+
+    def _candidates(self, rgb: Array) -> Array:
+        height, width, _ = rgb.shape
+        fitted = fit(width, height, self.input_size)
+        candidates = self.runtime(rgb, fitted)
+        candidates = candidates[candidates[:, 4] >= VOTER_SCORE_SHARE * self.settings.min_score]
+        size = np.array([width, height] * 2, np.float32)
+        boxes = (candidates[:, :4] * (size / (fitted.scaled * 2))).clip(0, size)
+        candidates[:, :4] = boxes
+        has_area = (boxes[:, 2] - boxes[:, 0] >= 1) & (boxes[:, 3] - boxes[:, 1] >= 1)
+        return candidates[has_area & np.isfinite(candidates.sum(axis=1))]
+
+    def _fruits(self, merged: Array) -> Fruits:
+        if len(merged) > MAX_FRUIT_PER_FRAME:
+            raise InputError(
+                f"{len(merged)} fruit are over the limit of {MAX_FRUIT_PER_FRAME} a frame; "
+                "raise min_score"
+            )
+        merged, scale = merged.astype(float), self.card.scale
+        if self.card.architecture.head == "categorical":
+            probabilities = merged[:, 5:] / merged[:, 5:].sum(axis=1, keepdims=True)
+            alpha, beta = maturity.from_stage_probabilities(probabilities, scale)
+        else:
+            alpha, beta = self.card.calibration(merged[:, 5], merged[:, 6])
+            probabilities = scale.probabilities(alpha, beta)
+        return Fruits.in_image(merged[:, :4], merged[:, 4], alpha, beta, probabilities)
+
+
+def _start_runtime(path: Path, card: ModelCard, settings: DetectorSettings) -> Runtime:
+    """Imports are late, since the CPU runtime must start without torch."""
+    device, reduced = settings.device, settings.precision == "auto"
+    if device == "auto":
+        device = "cuda" if _has_cuda() else "cpu"
+    if device == "cpu":
+        from fruitprom_ros.inference.cpu import CpuRuntime
+
+        return CpuRuntime(path, reduced and bool(card.int8_ranges), settings.threads)
+    if device != "eager" and not _has_cuda():
+        raise InputError(f"device {device}: found no NVIDIA GPU that this torch can use")
+
+    from fruitprom_ros.inference.torch_runtimes import CudaRuntime, EagerRuntime
+    from fruitprom_ros.models.storage import load_model
+
+    network, _ = load_model(path)
+    return EagerRuntime(network) if device == "eager" else CudaRuntime(network, device, reduced)
+
+
+def _has_cuda() -> bool:
+    """Ask the driver first: importing torch to hear "no" costs seconds, and much memory."""
+    try:
+        if ctypes.CDLL("libcuda.so.1").cuInit(0) != 0:
+            return False
+    except OSError:
+        return False
+    import torch
+
+    return torch.cuda.is_available()

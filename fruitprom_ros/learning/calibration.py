@@ -1,0 +1,59 @@
+"""Fitting a model's calibration and pick thresholds to labelled images."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from fruitprom_ros import maturity
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.evaluation.matching import Matches, Results
+from fruitprom_ros.evaluation.picking import harvest, picks
+from fruitprom_ros.maturity import Calibration, Interval, Scale, Thresholds
+
+DEFAULT_WRONG_PICK_LIMIT = 0.05
+_PRIOR_SPREADS = np.array([0.2, 0.3, 0.2, 0.5])  # of Calibration's fields about "no change"
+_GROSS_ERROR_RATE = 1e-3  # so that one absurd label cannot widen every fruit
+
+
+def fit_calibration(matches: Matches) -> Calibration:
+    """The most probable calibration, for `matches` from the uncalibrated model."""
+    labelled = np.isfinite(matches.truth.intervals[:, 0])
+    fruits, (low, high) = matches.fruits[labelled], matches.truth.intervals[labelled].T
+    unchanged = np.array(astuple(Calibration()))
+
+    def surprise(values: Array) -> float:
+        alpha, beta = Calibration(*values)(fruits.alpha, fruits.beta)
+        likelihood = maturity.mass(alpha, beta, low, high) + _GROSS_ERROR_RATE * (high - low)
+        return float(
+            (((values - unchanged) / _PRIOR_SPREADS) ** 2).sum() / 2 - np.log(likelihood).sum()
+        )
+
+    bounds = [(0.2, 3), (-3, 3), (0, 2), (-4, 4)]
+    return Calibration(*minimize(surprise, unchanged, bounds=bounds).x.round(4).tolist())
+
+
+def calibrated(results: Results, calibration: Calibration, scale: Scale) -> Results:
+    """What the model would have given with `calibration`."""
+    adjusted = []
+    for image, fruits in results:
+        alpha, beta = calibration(fruits.alpha, fruits.beta)
+        probabilities = scale.probabilities(alpha, beta)
+        adjusted.append(
+            (image, fruits.replace(alpha=alpha, beta=beta, stage_probabilities=probabilities))
+        )
+    return adjusted
+
+
+def empirical_thresholds(matches: Matches, window: Interval, limit: float) -> Thresholds:
+    """The loosest thresholds that kept to `limit` on these images. They promise nothing.
+
+    One wrong pick is imagined on top of those seen, so that a few lucky labels loosen nothing.
+    """
+    cautious = Thresholds.cautious(window)
+    for percent in range(50, 90, 5):
+        thresholds = replace(cautious, min_probability=percent / 100)
+        result = harvest(matches, window, picks(matches, thresholds))
+        if result.wrong + 1 <= limit * (result.right + result.wrong + 1):
+            return thresholds
+    return cautious

@@ -1,0 +1,72 @@
+"""Training the dense detector, with task-aligned assignment of cells to fruit."""
+
+import torch
+from torch import Tensor, nn
+
+from fruitprom_ros.learning.detection_losses import Batch, Losses, iou_and_giou, varifocal_loss
+from fruitprom_ros.learning.maturity_losses import MaturityLoss
+from fruitprom_ros.models.dense import CELL, cell_centres
+from fruitprom_ros.models.heads import Predictions
+
+CELLS_PER_FRUIT = 10
+BOX_WEIGHT = 4.0
+MATURITY_WEIGHT = 0.7
+
+
+class DenseObjective(nn.Module):
+    def __init__(self, network: nn.Module, maturity_loss: MaturityLoss) -> None:
+        super().__init__()
+        self.network, self.maturity_loss = network, maturity_loss
+
+    def forward(self, batch: Batch) -> Losses:
+        predictions: Predictions = self.network(batch.images)
+        with torch.autocast(batch.pixels.device.type, enabled=False):
+            image, cell, fruit, quality = assign_cells(predictions, batch)
+            intervals = batch.intervals[image, fruit]
+            targets = torch.zeros_like(predictions.logits)
+            targets[image, cell] = quality[:, None] * self.maturity_loss.score_targets(intervals)
+
+            _, giou = iou_and_giou(predictions.boxes[image, cell], batch.boxes[image, fruit])
+            maturity = self.maturity_loss(predictions.shapes[image, cell], intervals)
+            total = quality.sum().clamp(min=1)
+            return Losses(
+                varifocal_loss(predictions.logits, targets) / total,
+                BOX_WEIGHT * (quality * (1 - giou)).sum() / total,
+                MATURITY_WEIGHT * (quality * maturity).sum() / total,
+            )
+
+
+@torch.no_grad()
+def assign_cells(predictions: Predictions, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Give each fruit the cells that already describe it best.
+
+    Returns (P,) each: the image, cell and fruit of every pair, and the score that it should give.
+    """
+    _, height, width, _ = batch.pixels.shape
+    centres = cell_centres(height // CELL, width // CELL, batch.pixels.device)
+    image, fruit = batch.present.nonzero(as_tuple=True)
+    boxes = batch.boxes[image, fruit][:, None]  # (T, 1, 4)
+
+    middles, half_sides = (
+        (boxes[..., :2] + boxes[..., 2:]) / 2,
+        (boxes[..., 2:] - boxes[..., :2]) / 2,
+    )
+    offsets = (centres - middles) / half_sides.clamp(min=0.75 * CELL)  # (T, N, 2)
+    off_centre = offsets[..., 0] ** 2 + offsets[..., 1] ** 2
+    ious, _ = iou_and_giou(predictions.boxes[image], boxes)
+    scores = predictions.logits.amax(dim=-1).sigmoid()[image]
+    alignment = scores.sqrt() * (ious + 1e-3) ** 4 * (-off_centre).exp() * (off_centre < 1)
+    alignment, cell = alignment.topk(min(CELLS_PER_FRUIT, len(centres)), dim=1)  # (T, K)
+    ious = ious.gather(1, cell) * (alignment > 0)
+
+    # A cell that two fruit want goes to the one that its box fits better.
+    slot = image[:, None] * len(centres) + cell
+    best_fit = ious.new_zeros(len(batch.pixels) * len(centres))
+    best_fit.scatter_reduce_(0, slot.flatten(), ious.flatten(), "amax")
+    kept = (ious > 0) & (ious >= best_fit[slot])
+    alignment = alignment * kept
+    relative = (alignment / alignment.amax(dim=1, keepdim=True).clamp(min=1e-30)).sqrt()
+    quality = relative * (ious * kept).amax(dim=1, keepdim=True)
+
+    target, rank = kept.nonzero(as_tuple=True)
+    return image[target], cell[target, rank], fruit[target], quality[target, rank]

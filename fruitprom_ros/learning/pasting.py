@@ -1,0 +1,39 @@
+"""Putting leaves, look-alikes and other fruit into a crop."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from fruitprom_ros.arrays import Array
+
+
+def paste(rgb: Array, sprite: Array, centre: Array, size: float, angle: float = 0.0) -> None:
+    """Blend an RGBA `sprite` into `rgb` in place, `size` px wide and turned by `angle` degrees."""
+    height, width = sprite.shape[:2]
+    reach = size * max(1, height / width) * 0.75
+    x0, y0 = np.maximum(centre - reach, 0).astype(int)
+    x1, y1 = np.minimum(centre + reach + 1, rgb.shape[1::-1]).astype(int)
+    if x1 <= x0 or y1 <= y0:
+        return
+    middle = ((width - 1) / 2, (height - 1) / 2)
+    transform = cv2.getRotationMatrix2D(middle, angle, size / width)
+    transform[:, 2] += centre - 0.5 - middle - np.array([x0, y0])
+    placed = cv2.warpAffine(sprite, transform, (int(x1 - x0), int(y1 - y0)))
+    opacity = placed[..., 3] / np.float32(255)
+    under = rgb[y0:y1, x0:x1]
+    under[:] = cv2.blendLinear(placed[..., :3].copy(), under, opacity, 1 - opacity)
+
+
+def shaded(sprite: Array, rgb: Array, rng: Generator) -> Array:
+    """The sprite, about as brightly lit as the picture that it goes into."""
+    gain = np.clip(np.mean(cv2.mean(rgb)[:3]) / 95, 0.3, 1.3) * rng.uniform(0.75, 1.25)
+    return cv2.transform(sprite, np.diag([gain, gain, gain, 1]))
+
+
+def oval_cut_out(rgb: Array, box: Array) -> Array:
+    """The RGBA oval inside `box`, which for a fruit in full view is the fruit."""
+    x0, y0, x1, y1 = box.round().astype(int)
+    patch = rgb[y0:y1, x0:x1]
+    y, x = np.ogrid[-1 : 1 : len(patch) * 1j, -1 : 1 : patch.shape[1] * 1j]
+    opacity = ((1.02 - np.hypot(x, y)) * 20).clip(0, 1)
+    return np.dstack([patch, (opacity * 255).astype(np.uint8)])

@@ -1,0 +1,1 @@
+"""The torch networks, and the file that holds one. Only `card` is free of torch."""

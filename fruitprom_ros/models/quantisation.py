@@ -1,0 +1,87 @@
+"""INT8 convolutions, described in torch so that any compiler can read them.
+
+The layers that give boxes, scores and maturity stay in float32.
+"""
+
+import copy
+import itertools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+Ranges = Mapping[str, tuple[float, float]]
+
+_OUTLIER_SHARE = 2e-5  # of a layer's inputs, which may be clipped
+
+
+class QuantisedConv(nn.Module):
+    """8-bit inputs over (low, high), and 8-bit weights with a step for each output channel."""
+
+    def __init__(self, conv: nn.Conv2d, low: float, high: float) -> None:
+        super().__init__()
+        self.conv = conv
+        self.step = max(high - min(low, 0), 1e-6) / 255
+        self.zero = round(-min(low, 0) / self.step)
+        # Without VNNI, x86 adds pairs of products in 16 bits, which bright raw pixels overflow.
+        self.top = 63 if conv.in_channels == 3 else 127
+        self.weight_steps = (
+            conv.weight.detach().abs().amax(dim=(1, 2, 3)).clamp(min=1e-8) / self.top
+        )
+        self.weight_zeros = torch.zeros(conv.out_channels, dtype=torch.int32)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        inputs = torch.fake_quantize_per_tensor_affine(inputs, self.step, self.zero, 0, 255)
+        weight = torch.fake_quantize_per_channel_affine(
+            self.conv.weight, self.weight_steps, self.weight_zeros, 0, -128, 127
+        )
+        return self.conv._conv_forward(inputs, weight, self.conv.bias)
+
+
+def quantised(network: nn.Module, ranges: Ranges) -> nn.Module:
+    network = fold_batch_norms(network)
+    for name, conv in _convolutions(network).items():
+        network.set_submodule(name, QuantisedConv(conv, *ranges[name]))
+    return network
+
+
+def fold_batch_norms(network: nn.Module) -> nn.Module:
+    """A copy in which each batch norm is part of the convolution before it."""
+    network = copy.deepcopy(network).eval()
+    for parent in list(network.modules()):
+        for (conv_name, conv), (norm_name, norm) in itertools.pairwise(
+            list(parent.named_children())
+        ):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(parent, conv_name, fuse_conv_bn_eval(conv, norm))
+                setattr(parent, norm_name, getattr(norm, "act", nn.Identity()))  # timm's has a ReLU
+    return network
+
+
+@contextmanager
+def observing_ranges(network: nn.Module) -> Iterator[dict[str, tuple[float, float]]]:
+    """Yield a dict that, on leaving, holds the input range of each convolution that ran."""
+    convolutions = _convolutions(network)
+    seen: dict[nn.Module, list[Tensor]] = {conv: [] for conv in convolutions.values()}
+
+    def observe(conv: nn.Module, inputs: tuple[Tensor]) -> None:
+        values = inputs[0].flatten()
+        count = 1 + int(_OUTLIER_SHARE * len(values))
+        ends = [values.topk(count, largest=largest).values[-1] for largest in (False, True)]
+        seen[conv].append(torch.stack(ends))
+
+    hooks = [conv.register_forward_pre_hook(observe) for conv in seen]
+    ranges: dict[str, tuple[float, float]] = {}
+    yield ranges
+    for hook in hooks:
+        hook.remove()
+    for name, conv in convolutions.items():
+        lows, highs = torch.stack(seen[conv]).T
+        ends = (float(lows.quantile(0.1)), float(highs.quantile(0.9)))
+        ranges[name] = (0.0, 255.0) if conv.in_channels == 3 else ends
+
+
+def _convolutions(network: nn.Module) -> dict[str, nn.Conv2d]:
+    return {name: part for name, part in network.named_modules() if isinstance(part, nn.Conv2d)}

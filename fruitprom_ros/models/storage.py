@@ -1,0 +1,49 @@
+"""Networks to and from model files. Nothing is unpickled, so a model file cannot run code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from fruitprom_ros.errors import InputError
+from fruitprom_ros.models.card import Architecture, ModelCard
+from fruitprom_ros.models.dense import DenseDetector
+
+
+def build_network(
+    architecture: Architecture, stage_count: int, pretrained: bool = False
+) -> nn.Module:
+    """A network from (B, 3, H, W) pixels to Predictions. `pretrained` gets an ImageNet backbone."""
+    if architecture.network == "dense":
+        return DenseDetector(architecture.head, stage_count, pretrained)
+    from fruitprom_ros.models.rtdetr import RtDetr  # transformers is an extra
+
+    return RtDetr(architecture.network, architecture.head, stage_count, pretrained)
+
+
+def load_model(path: Path) -> tuple[nn.Module, ModelCard]:
+    card = ModelCard.read(path)
+    network = build_network(card.architecture, len(card.scale.stages))
+    weights = load_file(path)
+    if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
+        raise InputError(f"{path}: the weights hold NaN or infinity")
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise InputError(f"{path}: the weights do not fit {card.architecture}") from error
+    return network.eval(), card
+
+
+def save_model(path: Path, network: nn.Module, card: ModelCard) -> None:
+    save_tensors(path, network.state_dict(), card.to_metadata())
+
+
+def save_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:
+    """Write the whole file or none of it, even if the process is killed."""
+    unfinished = path.with_name(f".{path.name}.partial")
+    packed = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    save_file(packed, unfinished, metadata)
+    unfinished.chmod(0o644)  # safetensors writes for the owner alone; a robot runs as another user
+    unfinished.replace(path)

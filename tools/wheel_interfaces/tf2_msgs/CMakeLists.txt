@@ -1,0 +1,3 @@
+cmake_minimum_required(VERSION 3.16)
+project(tf2_msgs)
+include(../interfaces.cmake)
