@@ -17,7 +17,9 @@ if(NOT INTERFACES_ONLY)
   # ament_python_install_package would clash with the generated package of the same name.
   ament_get_python_install_dir(python_dir)
   install(DIRECTORY fruitprom_ros/ DESTINATION ${python_dir}/${PROJECT_NAME}
-    PATTERN __pycache__ EXCLUDE PATTERN definitions EXCLUDE)
+    PATTERN __pycache__ EXCLUDE PATTERN definitions EXCLUDE PATTERN fastdds.xml EXCLUDE)
+  # In the source tree, these two are links.
+  install(FILES config/fastdds.xml DESTINATION ${python_dir}/${PROJECT_NAME}/nodes)
   install(DIRECTORY msg/ DESTINATION ${python_dir}/${PROJECT_NAME}/recordings/definitions)
 
   install(DIRECTORY scripts/ DESTINATION lib/${PROJECT_NAME} USE_SOURCE_PERMISSIONS)

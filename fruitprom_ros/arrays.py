@@ -30,6 +30,10 @@ class Rows:
         rows = [rows] if isinstance(rows, int | np.integer) else rows
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
+    def __setitem__(self: RowsT, rows: Any, values: RowsT) -> None:
+        for name, column in vars(self).items():
+            column[rows] = vars(values)[name]
+
     def replace(self: RowsT, **columns: Array) -> RowsT:
         return dataclasses.replace(self, **columns)
 

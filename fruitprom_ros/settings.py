@@ -61,6 +61,15 @@ class Settings:
     def declarations(cls) -> dict[str, Declaration]:
         return {field.name: field.metadata["declaration"] for field in dataclasses.fields(cls)}
 
+    def own(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of `values` that are meant for these settings, even if they are misspelt."""
+        known = self.declarations()
+        return {
+            name: value
+            for name, value in values.items()
+            if difflib.get_close_matches(str(name).lower(), known, cutoff=0.75)
+        }
+
     def updated(self: SettingsT, values: Mapping[str, Any]) -> SettingsT:
         """A copy with `values` set. A misspelt name is an error that suggests the right one."""
         known = self.declarations()
@@ -70,6 +79,11 @@ class Settings:
                 hint = f"; did you mean {close[0]!r}?" if close else ""
                 raise InputError(f"unknown setting {name!r}{hint}")
         return dataclasses.replace(self, **values)
+
+
+@dataclass(frozen=True)
+class LifecycleSettings(Settings):
+    autostart: bool = setting(True, "Configure and activate at once. Off, a manager does that.")
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

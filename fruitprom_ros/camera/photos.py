@@ -38,6 +38,12 @@ def decode_photo(data: bytes) -> Rgb:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
+def is_grey(rgb: Array) -> bool:
+    """Infrared cameras often copy their one channel into three."""
+    sample = rgb[:: 1 + len(rgb) // 24, :: 1 + rgb.shape[1] // 24].astype(np.int16)
+    return bool(np.abs(sample[..., :2] - sample[..., 2:]).max() <= 1)
+
+
 def photo_size(path: Path) -> tuple[int, int]:
     """The upright width and height, from the file's header alone."""
     with blaming(path), open_image(path) as image:

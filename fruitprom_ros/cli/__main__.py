@@ -1,11 +1,8 @@
 """Gathers the subcommands, and turns their errors into one line."""
 
-import sys
-
 import typer
 
 from fruitprom_ros.cli import train
-from fruitprom_ros.errors import InputError
 
 app = typer.Typer(
     help="Fruit detection with honest maturity uncertainty.",

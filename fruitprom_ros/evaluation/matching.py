@@ -13,7 +13,7 @@ from fruitprom_ros.maturity import Scale
 
 MATCH_IOU = 0.5
 MATCH_SCORE = 0.25
-AP_SCORE = 0.02  # AP wants the unlikely detections too
+AP_SCORE = 0.05  # AP wants the unlikely detections too
 
 Results = Sequence[tuple[LabelledImage, Fruits]]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from fruitprom_ros import maturity
 from fruitprom_ros.arrays import Array
+from fruitprom_ros.camera.photos import NEEDS_COLOUR, is_grey
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Fruits
 from fruitprom_ros.inference import tiling
@@ -18,6 +19,8 @@ from fruitprom_ros.inference.fitting import Fit, fit
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME, check_image_size
 from fruitprom_ros.models.card import DEFAULT_MODEL, ModelCard, find_model, fingerprint
 from fruitprom_ros.settings import Settings, setting
+
+DEFAULT_MIN_SCORE = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class DetectorSettings(Settings):
         live=True,
     )
     min_score: float = setting(
-        0.25, "Fruit that scores less is left out.", between=(0.001, 1), live=True
+        DEFAULT_MIN_SCORE, "Fruit that scores less is left out.", between=(0.001, 1), live=True
     )
     input_size: int = setting(
         0,
@@ -107,7 +110,10 @@ class Detector:
             candidates = self._candidates(rgb[y0:y1, x0:x1])
             candidates[:, :4] += (x0, y0, x0, y0)
             parts.append(candidates[tiling.is_whole(candidates[:, :4], tile, width, height)])
-        return self._fruits(merge_candidates(np.concatenate(parts), self.settings.min_score))
+        merged = merge_candidates(np.concatenate(parts), self.settings.min_score)
+        if len(merged) and is_grey(rgb):  # a black or white frame is no error: it has no fruit
+            raise InputError(NEEDS_COLOUR)
+        return self._fruits(merged)
 
     def warm_up(self) -> None:
         """Compile for 16:9 and 4:3 cameras, so that their first frame is as quick as the rest."""
@@ -126,12 +132,10 @@ class Detector:
         return candidates[has_area & np.isfinite(candidates.sum(axis=1))]
 
     def _fruits(self, merged: Array) -> Fruits:
-        if len(merged) > MAX_FRUIT_PER_FRAME:
-            raise InputError(
-                f"{len(merged)} fruit are over the limit of {MAX_FRUIT_PER_FRAME} a frame; "
-                "raise min_score"
-            )
-        merged, scale = merged.astype(float), self.card.scale
+        # A low `min_score` lets in any number of faint guesses, of which the last may be dropped.
+        if (count := (merged[:, 4] >= DEFAULT_MIN_SCORE).sum()) > MAX_FRUIT_PER_FRAME:
+            raise InputError(f"{count} fruit are over the limit of {MAX_FRUIT_PER_FRAME} a frame")
+        merged, scale = merged[:MAX_FRUIT_PER_FRAME].astype(float), self.card.scale
         if self.card.architecture.head == "categorical":
             probabilities = merged[:, 5:] / merged[:, 5:].sum(axis=1, keepdims=True)
             alpha, beta = maturity.from_stage_probabilities(probabilities, scale)

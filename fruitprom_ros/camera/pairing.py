@@ -1,0 +1,43 @@
+"""Finding the depth image that belongs to a colour image, by stamp."""
+
+from collections import deque
+from itertools import pairwise
+from typing import Generic, TypeVar
+
+from fruitprom_ros.camera.frame import SECOND
+
+MessageT = TypeVar("MessageT")
+
+MAX_OFFSET = SECOND // 50
+_STOPPED_AFTER = SECOND // 2
+
+
+class DepthQueue(Generic[MessageT]):
+    def __init__(self, length: int) -> None:
+        self._queue: deque[tuple[int, MessageT]] = deque(maxlen=length)
+
+    def __len__(self) -> int:
+        return len(self._queue)
+
+    def add(self, stamp: int, message: MessageT) -> None:
+        self._queue.append((stamp, message))
+
+    def match(self, stamp: int) -> MessageT | None:
+        """Within half a period there is at most one, so the order of arrival changes nothing."""
+        queue = list(self._queue)
+        periods = [abs(b[0] - a[0]) for a, b in pairwise(queue) if a[0] != b[0]]
+        tolerance = min([MAX_OFFSET, *(period // 2 for period in periods)])
+        return next(
+            (message for at, message in reversed(queue) if abs(at - stamp) <= tolerance), None
+        )
+
+    def is_awaited(self, stamp: int, previous: int | None) -> bool:
+        """Whether the match may still come: depth had kept up with the `previous` image, if any."""
+        if not self:
+            return previous is None
+        kept_up = previous is None or self.lag(previous) < _STOPPED_AFTER
+        return kept_up and self.lag(stamp) > 0 and self.match(stamp) is None
+
+    def lag(self, stamp: int) -> int:
+        """How far the latest depth is behind `stamp`, in ns."""
+        return stamp - self._queue[-1][0]

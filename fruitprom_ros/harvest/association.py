@@ -1,0 +1,68 @@
+"""Which detection is which known fruit. A cost under 1 is inside the gate."""
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
+
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.fruits import box_centres
+
+Pairs = tuple[Array, Array]  # indices of detections, and of the known fruit that they are
+
+_SCOUTS, _WITNESSES = 5, 24  # detections that propose a common shift, and that vote on it
+
+
+def assign(costs: Array) -> Pairs:
+    rows, columns = linear_sum_assignment(np.minimum(costs, 1))
+    inside = costs[rows, columns] < 1
+    return rows[inside], columns[inside]
+
+
+def costs_in_space(
+    seen: Array, radii: Array, doubts: Array, known: Array, known_doubts: Array
+) -> Array:
+    """(N, M), for centres (N, 3) and (M, 3) from the camera, with doubts as variances, in m.
+
+    The gate is longer along the line of sight, where depth and a hidden outline mislead most.
+    """
+    ranges = np.sqrt((seen**2).sum(axis=1, keepdims=True))
+    along = (seen / ranges) @ known.T
+    across_squared = (known**2).sum(axis=1) - along**2
+    gate_squared = (radii**2 + doubts)[:, None] + known_doubts
+    return (across_squared + 0.3 * (along - ranges) ** 2) / gate_squared
+
+
+def costs_in_image(seen: Array, known: Array) -> Array:
+    """(N, M), for boxes (N, 4) and (M, 4)."""
+    (x, y), (known_x, known_y) = box_centres(seen).T[:, :, None], box_centres(known).T
+    radii, known_radii = box_radii(seen)[:, None], box_radii(known)
+    growth = (radii - known_radii) / (radii + known_radii)
+    return ((x - known_x) ** 2 + (y - known_y) ** 2) / (radii * known_radii) + (3 * growth) ** 2
+
+
+def box_radii(boxes: Array) -> Array:
+    """Half the longer side, which a leaf or the image's edge changes least."""
+    return np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]) / 2
+
+
+def common_shift(
+    seen: Array, radii: Array, known: Array, reach: float, to_beat: int
+) -> Array | None:
+    """The move of all `known` points, up to `reach`, that lays them on the `seen` ones.
+
+    It finds a jump of the camera or of odometry, which leaves the pattern of the fruit intact.
+    None unless it explains most of what is seen, and clearly more than `to_beat` points.
+    """
+    if 2 * to_beat >= len(seen) or min(len(seen), len(known)) < 3:
+        return None
+    shifts = (seen[:: 1 + len(seen) // _SCOUTS, None] - known).reshape(-1, seen.shape[1])
+    lengths = np.linalg.norm(shifts, axis=1)
+    shifts = shifts[np.argsort(lengths)[: min((lengths < reach).sum(), 400)]]
+    if not len(shifts):
+        return None
+    witnesses = slice(None, None, 1 + len(seen) // _WITNESSES)
+    distances, _ = KDTree(known).query(seen[witnesses] - shifts[:, None])
+    votes = (distances < 0.5 * radii[witnesses]).sum(axis=1)
+    share = votes.max() / distances.shape[1]
+    convinces = votes.max() >= 3 and share > 0.5 and share * len(seen) >= to_beat + 2
+    return shifts[votes.argmax()] if convinces else None

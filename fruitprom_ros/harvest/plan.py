@@ -1,0 +1,88 @@
+"""What the planner tells an arm: the content of a HarvestPlan. The enums have its numbers."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from fruitprom_ros import maturity
+from fruitprom_ros.arrays import Array, Rows
+from fruitprom_ros.maturity import Scale, Thresholds
+
+
+class Reason(IntEnum):
+    NONE = 0  # it is a pick
+    UNCERTAIN = 1
+    UNRIPE = 2
+    OVERRIPE = 3
+    OUT_OF_REACH = 4
+    NO_POSITION = 5
+    TOO_MANY_FAILURES = 6
+    IN_PROGRESS = 7
+    PLAN_HALTED = 8
+
+
+REASON_NAMES = [reason.name.lower() for reason in Reason]
+
+
+class Status(IntEnum):
+    OK = 0
+    NOTHING_TO_PICK = 1
+    NO_INPUT = 2
+    STALE = 3
+    NO_TRANSFORM = 4
+    REFUSED = 5
+
+
+class Outcome(IntEnum):
+    STARTED = 1
+    PICKED = 2
+    FAILED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Targets(Rows):
+    ids: Array  # (N,)
+    reasons: Array  # (N,) Reason
+    boxes: Array  # (N, 4) the latest, px
+    stamps: Array  # (N,) of those boxes, ns
+    cameras: Array  # (N,) their frame ids
+    positions: Array  # (N, 3) m in the plan's frame, or NaN
+    covariances: Array  # (N, 3, 3) m^2
+    diameters: Array  # (N,) m
+    alpha: Array  # (N,) fused over views
+    beta: Array  # (N,)
+    window_probabilities: Array  # (N,)
+
+    @property
+    def picks(self) -> Array:
+        return self.reasons == Reason.NONE
+
+    @property
+    def verdicts(self) -> list[str]:
+        """'PICK', or the reason for a skip."""
+        return [REASON_NAMES[reason] if reason else "PICK" for reason in self.reasons]
+
+    @property
+    def located(self) -> Array:
+        return np.isfinite(self.positions[:, 0])
+
+    @property
+    def mean(self) -> Array:
+        return maturity.mean(self.alpha, self.beta)
+
+    @property
+    def std(self) -> Array:
+        return maturity.std(self.alpha, self.beta)
+
+
+@dataclass(frozen=True)
+class Plan:
+    stamp: int  # of the latest image, ns
+    frame_id: str
+    status: Status
+    status_text: str
+    targets: Targets  # picks in picking order, then skips
+    scale: Scale
+    thresholds: Thresholds
+    omitted: int = 0  # confirmed fruit that is too far away to be listed

@@ -1,0 +1,54 @@
+"""The parts that several messages share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from fruitprom_ros import maturity
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.camera.frame import SECOND
+from fruitprom_ros.maturity import Thresholds
+
+Types = Callable[[str], Callable[..., Any]]
+
+
+def time_message(types: Types, stamp: int) -> Any:
+    return types("builtin_interfaces/Time")(sec=stamp // SECOND, nanosec=stamp % SECOND)
+
+
+def header_message(types: Types, stamp: int, frame_id: str) -> Any:
+    return types("std_msgs/Header")(stamp=time_message(types, stamp), frame_id=frame_id)
+
+
+def point_messages(types: Types, points: Array) -> list[Any]:
+    point = types("geometry_msgs/Point")
+    return [point(x=x, y=y, z=z) for x, y, z in points.astype(float).tolist()]
+
+
+def pose_message(types: Types, position: Any) -> Any:
+    upright = types("geometry_msgs/Quaternion")(x=0.0, y=0.0, z=0.0, w=1.0)
+    return types("geometry_msgs/Pose")(position=position, orientation=upright)
+
+
+def maturity_messages(types: Types, alpha: Array, beta: Array, probabilities: Array) -> list[Any]:
+    distribution = types("fruitprom_ros/MaturityDistribution")
+    moments = maturity.mean(alpha, beta), maturity.variance(alpha, beta)
+    return [
+        distribution(alpha=a, beta=b, mean=mean, variance=variance, stage_probabilities=stages)
+        for a, b, mean, variance, stages in rows(alpha, beta, *moments, probabilities)
+    ]
+
+
+def thresholds_message(types: Types, thresholds: Thresholds) -> Any:
+    return types("fruitprom_ros/Thresholds")(
+        window_low=float(thresholds.window[0]),
+        window_high=float(thresholds.window[1]),
+        max_std=float(thresholds.max_std),
+        min_probability=float(thresholds.min_probability),
+        certified=thresholds.certified,
+    )
+
+
+def rows(*columns: Array | Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    """Zip columns, with arrays as Python's own numbers."""
+    plain = (column.tolist() if hasattr(column, "tolist") else column for column in columns)
+    return zip(*plain, strict=True)

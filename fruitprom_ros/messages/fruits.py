@@ -1,0 +1,127 @@
+"""A Sighting as FruitArray, and as standard detections."""
+
+from typing import Any
+
+import numpy as np
+
+from fruitprom_ros.camera.feed import stamp_of
+from fruitprom_ros.errors import InputError
+from fruitprom_ros.fruits import Fruits, Sighting, box_centres
+from fruitprom_ros.maturity import Scale, Thresholds
+from fruitprom_ros.messages.common import (
+    Types,
+    header_message,
+    maturity_messages,
+    point_messages,
+    pose_message,
+    rows,
+    thresholds_message,
+)
+
+
+def fruit_array(types: Types, sighting: Sighting) -> Any:
+    fruit, fruits = types("fruitprom_ros/Fruit"), sighting.fruits
+    columns = rows(
+        list(fruits.boxes.astype(float)),
+        fruits.scores,
+        maturity_messages(types, fruits.alpha, fruits.beta, fruits.stage_probabilities),
+        fruits.located,
+        point_messages(types, fruits.positions),
+        list(fruits.covariances.reshape(-1, 9)),
+        fruits.diameters,
+    )
+    return types("fruitprom_ros/FruitArray")(
+        header=header_message(types, sighting.stamp, sighting.frame_id),
+        width=sighting.width,
+        height=sighting.height,
+        stage_names=list(sighting.scale.stages),
+        stage_edges=list(sighting.scale.edges),
+        model_hash=sighting.model_hash,
+        thresholds=[thresholds_message(types, gates) for gates in sighting.thresholds],
+        has_depth=sighting.has_depth,
+        fruits=[
+            fruit(
+                box=box,
+                score=score,
+                maturity=maturity,
+                has_position=located,
+                position=position,
+                position_covariance=covariance,
+                diameter=diameter,
+            )
+            for box, score, maturity, located, position, covariance, diameter in columns
+        ],
+    )
+
+
+def read_fruit_array(message: Any) -> Sighting:
+    scale = Scale(tuple(message.stage_names), tuple(map(float, message.stage_edges)))
+    fruits, count = message.fruits, len(message.fruits)
+    distributions = [fruit.maturity for fruit in fruits]
+    if any(len(each.stage_probabilities) != len(scale.stages) for each in distributions):
+        raise InputError("a fruit does not have one probability for each stage")
+
+    def column(values: list[Any], *shape: int) -> Any:
+        return np.array(values, float).reshape(count, *shape)
+
+    positions = column([(p.x, p.y, p.z) for p in [fruit.position for fruit in fruits]], 3)
+    positions[[not fruit.has_position for fruit in fruits]] = np.nan
+    return Sighting(
+        stamp_of(message.header),
+        message.header.frame_id,
+        message.width,
+        message.height,
+        Fruits(
+            column([fruit.box for fruit in fruits], 4),
+            column([fruit.score for fruit in fruits]),
+            column([each.alpha for each in distributions]),
+            column([each.beta for each in distributions]),
+            column([each.stage_probabilities for each in distributions], len(scale.stages)),
+            positions,
+            column([fruit.position_covariance for fruit in fruits], 3, 3),
+            column([fruit.diameter for fruit in fruits]),
+        ),
+        scale,
+        message.model_hash,
+        tuple(
+            Thresholds((g.window_low, g.window_high), g.max_std, g.min_probability, g.certified)
+            for g in message.thresholds
+        ),
+        message.has_depth,
+    )
+
+
+def detection_array(types: Types, sighting: Sighting) -> Any:
+    """A hypothesis for each stage, likeliest first, scored by score x the stage's probability.
+
+    As is usual for this message, the pose is all zeros where there is no position.
+    """
+    fruits, header = sighting.fruits, header_message(types, sighting.stamp, sighting.frame_id)
+    covariances = np.zeros((len(fruits), 6, 6))
+    covariances[:, :3, :3] = np.nan_to_num(fruits.covariances)
+    detections = []
+    for (x, y), (width, height), scores, position, covariance in rows(
+        box_centres(fruits.boxes),
+        fruits.boxes[:, 2:] - fruits.boxes[:, :2],
+        fruits.scores[:, None] * fruits.stage_probabilities,
+        point_messages(types, np.nan_to_num(fruits.positions)),
+        list(covariances.reshape(-1, 36)),
+    ):
+        pose = types("geometry_msgs/PoseWithCovariance")(
+            pose=pose_message(types, position), covariance=covariance
+        )
+        results = [
+            types("vision_msgs/ObjectHypothesisWithPose")(
+                hypothesis=types("vision_msgs/ObjectHypothesis")(class_id=stage, score=score),
+                pose=pose,
+            )
+            for score, stage in sorted(
+                zip(scores, sighting.scale.stages, strict=True), reverse=True
+            )
+        ]
+        centre = types("vision_msgs/Pose2D")(position=types("vision_msgs/Point2D")(x=x, y=y))
+        box = types("vision_msgs/BoundingBox2D")(center=centre, size_x=width, size_y=height)
+        detections.append(
+            types("vision_msgs/Detection2D")(header=header, results=results, bbox=box)
+        )
+    return types("vision_msgs/Detection2DArray")(header=header, detections=detections)

@@ -1,0 +1,1 @@
+"""The only room that imports rclpy: lifecycle, parameters and topics."""

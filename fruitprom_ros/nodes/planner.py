@@ -1,0 +1,148 @@
+"""harvest_planner: fruit in, a plan out."""
+
+import time
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from std_srvs.srv import Trigger
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import MarkerArray
+
+from fruitprom_ros.camera.transforms import TransformTree
+from fruitprom_ros.errors import InputError, blaming
+from fruitprom_ros.harvest import Outcome, Planner, PlannerSettings, Status
+from fruitprom_ros.messages.fruits import read_fruit_array
+from fruitprom_ros.messages.plan import harvest_plan, markers
+from fruitprom_ros.messages.sensors import read_tf
+from fruitprom_ros.msg import FruitArray, HarvestPlan
+from fruitprom_ros.nodes import parameters
+from fruitprom_ros.nodes.managed import Health, ManagedNode
+from fruitprom_ros.nodes.running import LATCHED, ros_types, run, wall_timer
+from fruitprom_ros.srv import ReportPick
+
+_HEARTBEAT = 0.2  # s
+_GRACE = 3.0  # s after activation, in which no input is no fault
+
+
+class HarvestPlanner(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("harvest_planner")
+        settings = parameters.declare(self, PlannerSettings())
+        # Ids count up from the clock's microseconds, so that a restart repeats none.
+        self.planner = Planner(settings, TransformTree(), first_id=time.time_ns() // 1000)
+        parameters.on_change(self, lambda: self.planner.settings, self._change)
+        self._plans = self.create_publisher(HarvestPlan, "harvest_plan", 10)
+        self._markers = self.create_publisher(MarkerArray, "markers", 1)
+        self.create_service(ReportPick, "report_pick", self._report)
+        self.create_service(Trigger, "reset_map", self._reset)
+        self._published_at = 0.0
+
+    def start(self) -> None:
+        self._inputs = [
+            self.create_subscription(FruitArray, "fruits", self._on_fruits, 10),
+            self.create_subscription(TFMessage, "/tf", partial(self._on_tf, static=False), 100),
+            self.create_subscription(
+                TFMessage, "/tf_static", partial(self._on_tf, static=True), LATCHED
+            ),
+        ]
+        self._timer = wall_timer(self, _HEARTBEAT / 2, self._beat)
+        self._started_at = time.monotonic()
+
+    def stop(self) -> None:
+        self.destroy_timer(self._timer)
+        for subscription in self._inputs:
+            self.destroy_subscription(subscription)
+        plan = self.planner.plan(self.now())
+        last = replace(
+            plan,
+            status=Status.NO_INPUT,
+            status_text="the planner has stopped",
+            targets=plan.targets[:0],
+        )
+        self._plans.publish(harvest_plan(ros_types, last))
+
+    def unload(self) -> None:
+        self.planner.reset()
+
+    def health(self) -> Health:
+        plan = self.planner.plan(self.now())
+        message, level = f"{plan.status.name}: {plan.status_text}".rstrip(": "), DiagnosticStatus.OK
+        if (
+            plan.status not in (Status.OK, Status.NOTHING_TO_PICK)
+            and time.monotonic() > self._started_at + _GRACE
+        ):
+            level = DiagnosticStatus.ERROR
+        if plan.status == Status.NO_INPUT:
+            message += f" on {self.resolve_topic_name('fruits')}"
+        values = {
+            "window": plan.scale.describe(plan.thresholds.window),
+            "thresholds": "certified" if plan.thresholds.certified else "uncertified",
+            "picks": plan.targets.picks.sum(),
+            "confirmed fruit": len(plan.targets) + plan.omitted,
+        }
+        return Health(level, message, values)
+
+    def _change(self, settings: PlannerSettings) -> None:
+        if self.planner.has_seen:  # until then, the stage names are not known
+            settings.thresholds(self.planner.scale, [])
+        self.planner.settings = settings
+
+    def _on_fruits(self, message: FruitArray) -> None:
+        try:
+            self.planner.submit(read_fruit_array(message), self.now())
+        except InputError as error:
+            self.planner.refuse(message.header.frame_id, str(error), self.now())
+            self._publish()
+        self._advance()
+
+    def _on_tf(self, message: TFMessage, static: bool) -> None:
+        for transform in read_tf(message, static):
+            self.planner.transforms.add(*transform)
+        self._advance()
+
+    def _beat(self) -> None:
+        self._advance()
+        if time.monotonic() - self._published_at > 0.75 * _HEARTBEAT:
+            self._publish()
+
+    def _advance(self) -> None:
+        advanced = False
+        while self.planner.advance(self.now()):
+            advanced = True
+        if advanced:
+            self.count_output(self._publish())
+
+    def _publish(self) -> int:
+        plan = self.planner.plan(self.now())
+        self._plans.publish(harvest_plan(ros_types, plan))
+        self._published_at = time.monotonic()
+        if self._markers.get_subscription_count():
+            self._markers.publish(markers(ros_types, plan))
+        return plan.stamp
+
+    def _report(self, request: Any, response: Any) -> Any:
+        try:
+            with blaming("outcome", ValueError):
+                outcome = Outcome(request.outcome)
+            if outcome == Outcome.STARTED and not self.is_active:
+                raise InputError("the planner is not active")
+            self.planner.report(request.id, outcome, self.now())
+        except InputError as error:
+            return ReportPick.Response(accepted=False, message=str(error))
+        if self.is_active:
+            self._publish()
+        return ReportPick.Response(accepted=True)
+
+    def _reset(self, _request: Any, _response: Any) -> Any:
+        self.planner.reset()
+        return Trigger.Response(success=True, message="the map is empty")
+
+
+def main() -> None:
+    run(HarvestPlanner)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Bags, photos and video, in and out."""

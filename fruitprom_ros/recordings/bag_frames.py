@@ -1,0 +1,131 @@
+"""A bag's frames in stamp order, each with its depth and the transforms that came before it."""
+
+import bisect
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from fruitprom_ros.camera.feed import Feed, stamp_of
+from fruitprom_ros.camera.frame import SECOND, Frame
+from fruitprom_ros.camera.transforms import Transform, TransformTree
+from fruitprom_ros.errors import InputError
+from fruitprom_ros.messages.sensors import read_tf
+from fruitprom_ros.recordings.bag import Bag
+from fruitprom_ros.recordings.sources import Unreadable
+from fruitprom_ros.recordings.storage import Record
+from fruitprom_ros.recordings.topics import find_topics
+
+LOOK_AHEAD = SECOND // 2  # for depth and transforms that were recorded after their image
+_MAX_HELD = 48  # images
+_TREE_IS_COMPLETE_AFTER = 5 * SECOND
+
+
+class BagFrames:
+    def __init__(
+        self, path: Path, image_topic: str = "", depth_topic: str = "", with_depth: bool = True
+    ) -> None:
+        self.bag = Bag(path)
+        self.topics = find_topics(self.bag, image_topic, depth_topic, with_depth)
+        self.total = self.bag.topics[self.topics.image].count
+        self.notes: list[str] = []
+
+    def __iter__(self) -> Iterator[Frame | Unreadable]:
+        return (frame for frame, _ in self.with_transforms())
+
+    def root_frame(self) -> str:
+        """The top of the camera's transform tree, or empty if nothing leads to the camera."""
+        tree, start = TransformTree(), None
+        for record in self.bag.records(self.topics.transforms):
+            for transform in self._transforms_in(record):
+                tree.add(*transform)
+            if not _is_static(record.topic):
+                start = record.time if start is None else start
+                if record.time > start + _TREE_IS_COMPLETE_AFTER:
+                    break
+        root = tree.root(self.topics.frame_id)
+        return "" if root == self.topics.frame_id.lstrip("/") else root
+
+    def with_transforms(self) -> Iterator[tuple[Frame | Unreadable, list[Transform]]]:
+        """Each frame, and the transforms that have been read since the one before."""
+        topics, feed = self.topics, self._feed()
+        held: list[tuple[int, int, Any]] = []  # stamp, time of recording, image
+        transforms: list[Transform] = []
+
+        def release() -> tuple[Frame | Unreadable, list[Transform]]:
+            since, transforms[:] = transforms[:], []
+            stamp, _, image = held.pop(0)
+            return self._frame(feed, stamp, image), since
+
+        wanted = {
+            topics.image,
+            topics.info,
+            topics.depth,
+            topics.depth_info,
+            *topics.transforms,
+        } - {""}
+        for record in self.bag.records(wanted):
+            while held and (record.time > held[0][1] + LOOK_AHEAD or len(held) > _MAX_HELD):
+                yield release()
+            if record.topic in topics.transforms:
+                for transform in self._transforms_in(record):
+                    feed.transforms.add(*transform)
+                    transforms.append(transform)
+            elif record.topic != topics.image:
+                with suppress(InputError):  # the frame that needed it says what it lacks
+                    self._give(feed, record.topic, self._stamped(record))
+            else:
+                try:
+                    image = self._stamped(record)
+                except InputError as error:
+                    yield Unreadable(str(self.bag.path), record.time, str(error)), []
+                    continue
+                stamp = stamp_of(image.header)
+                while held and stamp < held[-1][0] - LOOK_AHEAD:  # time jumped back
+                    yield release()
+                bisect.insort(held, (stamp, record.time, image), key=lambda entry: entry[0])
+        while held:
+            yield release()
+        self.notes = [f"{name} {what}." for name, what in self.bag.damage.items()]
+
+    def _feed(self) -> Feed:
+        topics, feed = self.topics, Feed(TransformTree(), 2 * _MAX_HELD)
+        feed.image_topic, feed.depth_topic, feed.has_depth = (
+            topics.image,
+            topics.depth,
+            bool(topics.depth),
+        )
+        for topic in {topics.info, topics.depth_info} - {""}:  # some drivers send it only once
+            self._give(feed, topic, self.bag.first(topic))
+        return feed
+
+    def _give(self, feed: Feed, topic: str, message: Any) -> None:
+        if topic == self.topics.depth:
+            feed.add_depth(message)
+        if topic == self.topics.info:
+            feed.info = message
+        if topic == self.topics.depth_info:
+            feed.depth_info = message
+
+    def _frame(self, feed: Feed, stamp: int, image: Any) -> Frame | Unreadable:
+        try:
+            return replace(feed.with_depth(feed.frame(image)), source=str(self.bag.path))
+        except InputError as error:
+            return Unreadable(str(self.bag.path), stamp, str(error))
+
+    def _stamped(self, record: Record) -> Any:
+        """A message that its driver left unstamped gets the time of its recording."""
+        message = self.bag.decode(record)
+        if not stamp_of(message.header):
+            message.header.stamp.sec, message.header.stamp.nanosec = divmod(record.time, SECOND)
+        return message
+
+    def _transforms_in(self, record: Record) -> list[Transform]:
+        with suppress(InputError):
+            return list(read_tf(self.bag.decode(record), _is_static(record.topic)))
+        return []
+
+
+def _is_static(topic: str) -> bool:
+    return topic.endswith("tf_static")

@@ -1,0 +1,140 @@
+"""The raw messages in each kind of bag file, as far as it can be read.
+
+rosbags reads only files that were closed properly, and a power loss leaves one that was not.
+"""
+
+import io
+import sqlite3
+from collections.abc import Collection, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from mcap.reader import NonSeekingReader, SeekingReader
+from rosbags import rosbag1
+from rosbags.rosbag1.reader import Header, RecordType, decompressors, read_bytes, read_uint32
+from rosbags.typesys.msg import normalize_msgtype
+
+
+class Record(NamedTuple):
+    topic: str
+    type: str  # such as 'sensor_msgs/msg/Image'
+    time: int  # when it was recorded, ns
+    data: bytes
+
+
+class Topic(NamedTuple):
+    type: str
+    count: int | None  # type: ignore[assignment]
+
+
+class Storage:
+    """Reading a damaged file raises whatever its library raises, after the last good record."""
+
+    is_ros1 = False
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def topics(self) -> dict[str, Topic]:
+        """With no index to ask, by reading everything."""
+        topics = {}
+        with suppress(Exception):
+            for record in self.records(None):
+                topics[record.topic] = Topic(record.type, None)
+        return topics
+
+    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+        raise NotImplementedError
+
+
+class Mcap(Storage):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._summary = None
+        with path.open("rb") as file, suppress(Exception):
+            self._summary = SeekingReader(file).get_summary()
+
+    def topics(self) -> dict[str, Topic]:
+        if not (summary := self._summary) or not summary.statistics:
+            return super().topics()
+        counts = summary.statistics.channel_message_counts
+        return {
+            channel.topic: Topic(summary.schemas[channel.schema_id].name, counts[id_])
+            for id_, channel in summary.channels.items()
+            if channel.message_encoding == "cdr" and counts.get(id_)
+        }
+
+    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+        indexed = bool(self._summary and self._summary.chunk_indexes)
+        with self.path.open("rb") as file:
+            reader = SeekingReader(file) if indexed else NonSeekingReader(file)
+            for schema, channel, message in reader.iter_messages(topics, log_time_order=indexed):
+                yield Record(
+                    channel.topic, schema.name if schema else "", message.log_time, message.data
+                )
+
+
+class Sqlite(Storage):
+    def topics(self) -> dict[str, Topic]:
+        query = "SELECT name, type, count(*) FROM messages JOIN topics ON topic_id = topics.id GROUP BY name"
+        with suppress(sqlite3.DatabaseError), closing(self._connect()) as database:
+            return {name: Topic(type_, count) for name, type_, count in database.execute(query)}
+        return super().topics()
+
+    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+        with closing(self._connect()) as database:
+            known = {
+                id_: (name, type_)
+                for id_, name, type_ in database.execute("SELECT id, name, type FROM topics")
+                if topics is None or name in topics
+            }
+            with self.path.open("rb") as file:
+                stated_pages = int.from_bytes(file.read(32)[28:], "big")
+            (page_size,) = database.execute("PRAGMA page_size").fetchone()
+            is_whole = stated_pages * page_size <= self.path.stat().st_size
+            order = "timestamp" if is_whole else "id"  # the index may be in the part that is lost
+            wanted = ",".join(str(int(id_)) for id_ in known)
+            query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({wanted}) ORDER BY {order}"
+            for id_, time, data in database.execute(query):
+                yield Record(*known[id_], time, data)
+
+    def _connect(self) -> sqlite3.Connection:
+        has_log = self.path.with_name(f"{self.path.name}-wal").exists()
+        uri = f"{self.path.resolve().as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+        database = sqlite3.connect(uri, uri=True, check_same_thread=False)
+        database.execute("PRAGMA writable_schema = ON")  # or a short file is refused outright
+        return database
+
+
+class Ros1(Storage):
+    is_ros1 = True
+
+    def topics(self) -> dict[str, Topic]:
+        with suppress(rosbag1.ReaderError), rosbag1.Reader(self.path) as reader:
+            return {c.topic: Topic(c.msgtype, c.msgcount) for c in reader.connections if c.msgcount}
+        return super().topics()
+
+    def records(self, topics: Collection[str] | None) -> Iterator[Record]:
+        with self.path.open("rb") as file:
+            file.readline(16)  # the version
+            for record in self._scan(file, self.path.stat().st_size, {}):
+                if topics is None or record.topic in topics:
+                    yield record
+
+    def _scan(
+        self, file: BinaryIO, end: int, known: dict[int, tuple[str, str]]
+    ) -> Iterator[Record]:
+        while file.tell() < end:
+            header = Header.read(file)
+            kind = header.get_uint8("op")
+            if kind == RecordType.CONNECTION:
+                type_ = normalize_msgtype(Header.read(file).get_string("type"))
+                known[header.get_uint32("conn")] = (header.get_string("topic"), type_)
+                continue
+            data = read_bytes(file, read_uint32(file))
+            if kind == RecordType.CHUNK and data:
+                chunk = decompressors[header.get_string("compression")](data)
+                yield from self._scan(io.BytesIO(chunk), len(chunk), known)
+            elif kind == RecordType.MSGDATA:
+                yield Record(*known[header.get_uint32("conn")], header.get_time("time"), data)

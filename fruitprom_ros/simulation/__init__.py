@@ -1,0 +1,1 @@
+"""The pipeline over a rendered row, with a picker in the loop."""
