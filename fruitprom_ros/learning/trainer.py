@@ -120,7 +120,7 @@ def _make_objective(network: nn.Module, recipe: Recipe) -> nn.Module:
         return DenseObjective(network, maturity_loss)
     from fruitprom_ros.learning.rtdetr_objective import RtDetrObjective  # transformers is an extra
 
-    return RtDetrObjective(network, maturity_loss)
+    return RtDetrObjective(network, maturity_loss)  # type: ignore[arg-type]
 
 
 def _schedule(step: int, steps: int) -> float:

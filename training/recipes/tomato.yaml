@@ -6,7 +6,7 @@ input_size: 640
 start_from: imagenet
 stages: [unripe, half_ripe, ripe]
 edges: [0.3, 0.9]
-steps: 12000
+steps: 10000
 batch_size: 32
 crop_size: 320
 learning_rate: 0.002

@@ -1,0 +1,13 @@
+# The bundled RT-DETRv2, on the frozen backbone of `tomato`, whose licence and credit it inherits:
+#   fruitprom train training/recipes/tomato-rtdetr.yaml --data LABORO --data TOMATOD --data PLANTFACTORY
+network: rtdetr-small
+head: interval
+start_from: tomato
+backbone_rate: 0
+steps: 4000
+batch_size: 16
+crop_size: 320
+learning_rate: 0.001
+weight_decay: 0.01
+validate_every: 1000
+rendered_share: 0.08
