@@ -8,11 +8,13 @@ from scipy import special
 
 from fruitprom_ros import maturity
 from fruitprom_ros.arrays import Array
+from fruitprom_ros.camera.photos import encode_photo
 from fruitprom_ros.maturity import Scale
 
 _RIPENING = np.array([[70, 170, 70], [215, 200, 60], [245, 140, 40], [225, 45, 40]])
 _PANEL, _INK = (25, 25, 25), (255, 255, 255)
 _CURVE_BINS = 40
+_THUMBNAIL_SIDE = 80  # px
 
 
 def maturity_colours(values: Array) -> Array:
@@ -39,6 +41,14 @@ def annotate(
     ):
         _draw_panel(picture, box, masses, colour, scale, caption, zoom)
     return picture
+
+
+def thumbnail(rgb: Array, box: Array) -> bytes:
+    """A small square JPEG of the fruit in `box`, with a little of what is round it."""
+    centre, reach = (box[:2] + box[2:]) / 2, 0.6 * max(box[2:] - box[:2]) + 1
+    x0, y0, x1, y1 = np.append(centre - reach, centre + reach).clip(0).astype(int)
+    step = 1 + int(reach) // _THUMBNAIL_SIDE
+    return encode_photo(cv2.resize(rgb[y0:y1:step, x0:x1:step], (_THUMBNAIL_SIDE,) * 2), quality=80)
 
 
 def _draw_panel(

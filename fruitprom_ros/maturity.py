@@ -32,6 +32,13 @@ class Scale:
                 f"between 0 and 1, got {self.edges}"
             )
 
+    @classmethod
+    def of_stages(cls, stages: tuple[str, ...]) -> "Scale":
+        """The tomato's scale for its own stage names, and otherwise stages of one width."""
+        if stages == TOMATO_SCALE.stages:
+            return TOMATO_SCALE
+        return cls(stages, tuple(index / len(stages) for index in range(1, len(stages))))
+
     @cached_property
     def bounds(self) -> Array:
         """(S + 1,) the edges, with 0 and 1."""

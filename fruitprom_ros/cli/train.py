@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 import yaml
 
-from fruitprom_ros.cli.options import ClassMap, progress_bar
+from fruitprom_ros.cli.options import ClassMap, Data, progress_bar
 from fruitprom_ros.errors import InputError, blaming
 
 
 def train(
-    data: Annotated[list[Path], typer.Option(help="A COCO, YOLO or VOC dataset. Repeat for more.")],
+    data: Data,
     recipe: Annotated[Path | None, typer.Argument(help="A file like training/recipes/*.")] = None,
     start_from: Annotated[
         str | None, typer.Option("--from", metavar="NAME|PATH", help="Fine-tune this model.")

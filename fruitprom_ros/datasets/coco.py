@@ -41,9 +41,12 @@ def read_coco(path: Path, folder: Folder) -> list[AnnotatedImage]:
         ]
 
 
-def write_coco(path: Path, images: Sequence[AnnotatedImage], names: Sequence[str]) -> None:
+def write_coco(
+    path: Path, images: Sequence[AnnotatedImage], names: Sequence[str], description: str = ""
+) -> None:
     """Write labels as CVAT imports them. Each image needs its `size`."""
-    content: dict[str, list[Any]] = {
+    content: dict[str, Any] = {
+        "info": {"description": description},
         "categories": [{"id": index, "name": name} for index, name in enumerate(names, 1)],
         "images": [],
         "annotations": [],

@@ -60,6 +60,15 @@ def read_dataset(
     raise InputError(f"{path}: choose one of its splits with --split: {', '.join(splits)}")
 
 
+def read_images(
+    path: Path, scale: Scale, split: str | None = None, rules: Sequence[str] = ()
+) -> list[LabelledImage]:
+    """Of one split, or if none is named of them all."""
+    if split:
+        return read_dataset(path, scale, split, rules).images
+    return [image for part in read_splits(path, scale, rules).values() for image in part.images]
+
+
 def _annotated_splits(path: Path) -> dict[str, list[AnnotatedImage]]:
     if path.suffix.lower() == ".json":
         beside = path.resolve().parent

@@ -12,6 +12,10 @@ from fruitprom_ros.maturity import Scale
 _COLUMNS = {"AP": 0, "AP50": 1, "AP75": 2, "APs": 3, "APm": 4, "APl": 5, "AR": 8}
 
 
+def average_precisions(results: Results, scale: Scale) -> dict[str, dict[str, float | None]]:
+    return {"fruit": fruit_ap(results), "stage": stage_ap(results, scale)}
+
+
 def fruit_ap(results: Results) -> dict[str, float | None]:
     truth, found = [], []
     for index, (image, fruits) in enumerate(results):

@@ -6,7 +6,7 @@ from typing import Any
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.camera.photos import read_photo
 from fruitprom_ros.datasets import LabelledImage
-from fruitprom_ros.evaluation.average_precision import fruit_ap, stage_ap
+from fruitprom_ros.evaluation.average_precision import average_precisions
 from fruitprom_ros.evaluation.matching import Matches, Results
 from fruitprom_ros.evaluation.picking import picking_metrics
 from fruitprom_ros.evaluation.uncertainty import uncertainty_metrics
@@ -25,8 +25,7 @@ def all_metrics(results: Results, scale: Scale, thresholds: Sequence[Thresholds]
     return {
         "images": len(results),
         "labels": len(matches.labels),
-        "fruit": fruit_ap(results),
-        "stage": stage_ap(results, scale),
+        **average_precisions(results, scale),
         "uncertainty": uncertainty_metrics(matches),
         "picking": [picking_metrics(matches, gates) for gates in thresholds],
     }

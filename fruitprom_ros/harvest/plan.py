@@ -23,6 +23,7 @@ class Reason(IntEnum):
 
 
 REASON_NAMES = [reason.name.lower() for reason in Reason]
+VERDICTS = np.array(["pick", *REASON_NAMES[1:]], object)  # by Reason
 
 
 class Status(IntEnum):

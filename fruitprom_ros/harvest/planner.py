@@ -13,7 +13,7 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Sighting, box_centres
 from fruitprom_ros.harvest.admission import usable_fruits
 from fruitprom_ros.harvest.plan import REASON_NAMES, Outcome, Plan, Reason, Status, Targets
-from fruitprom_ros.harvest.policy import PlannerSettings, judge_maturity, travel_order
+from fruitprom_ros.harvest.policy import PlannerSettings, judge_maturity, judge_reach, travel_order
 from fruitprom_ros.harvest.tracker import Camera, Tracker
 from fruitprom_ros.harvest.tracks import NEVER
 from fruitprom_ros.maturity import TOMATO_SCALE, Thresholds
@@ -50,6 +50,11 @@ class Planner:
     @property
     def has_seen(self) -> bool:
         return bool(self._looks)
+
+    @property
+    def arm(self) -> Array:
+        """(3,) where reach was measured from at the latest sighting, in the plan's frame."""
+        return next(reversed(self._looks.values())).arm
 
     def submit(self, sighting: Sighting, now: int) -> None:
         """Queue a sighting for `advance`."""
@@ -95,7 +100,7 @@ class Planner:
             status, text = (Status.REFUSED, str(error)) if self._looks else (status, text)
             thresholds = Thresholds((0, 1), max_std=0, min_probability=1)
         if not self._looks:
-            nothing = self.judge(np.empty(0, int), np.empty(0), thresholds)
+            nothing = self._judge(np.empty(0, int), np.empty(0), thresholds)
             return Plan(
                 now, self.settings.fixed_frame, status, text, nothing, self.scale, thresholds
             )
@@ -143,18 +148,15 @@ class Planner:
         calibrated = [gates for look in self._looks.values() for gates in look.sighting.thresholds]
         return self.settings.thresholds(self.scale, calibrated)
 
-    def judge(self, rows: Array, distances: Array, thresholds: Thresholds) -> Targets:
+    def _judge(self, rows: Array, distances: Array, thresholds: Thresholds) -> Targets:
         """Decide on rows of the tracker, at `distances` (N,) from the arm: NaN for no position."""
         tracks, settings = self.tracker.tracks, self.settings
         alpha, beta, positions = tracks.alpha[rows], tracks.beta[rows], tracks.positions[rows]
         reasons, probabilities = judge_maturity(alpha, beta, thresholds)
         has_depth = any(look.sighting.has_depth for look in self._looks.values())
-        for reason, applies in (
-            (Reason.NO_POSITION, np.isnan(distances) & has_depth),
-            (Reason.TOO_MANY_FAILURES, tracks.failures[rows] >= settings.max_failures),
-            (Reason.OUT_OF_REACH, distances > settings.reach),
-        ):
-            reasons[applies & (reasons == Reason.NONE)] = reason
+        obstacles = judge_reach(distances, has_depth, settings.reach)
+        obstacles[tracks.failures[rows] >= settings.max_failures] = Reason.TOO_MANY_FAILURES
+        reasons = np.where(reasons == Reason.NONE, obstacles, reasons)
         reasons[tracks.held_until[rows] != NEVER] = Reason.IN_PROGRESS
         return Targets(
             ids=tracks.ids[rows],
@@ -250,7 +252,7 @@ class Planner:
             listed[self.tracker.within(look.arm - radius, look.arm + radius)] = True
         rows = np.flatnonzero(listed & offered)
         distances = np.sqrt(((tracks.positions[rows] - look.arm) ** 2).sum(axis=1))
-        targets = self.judge(rows, distances, thresholds)
+        targets = self._judge(rows, distances, thresholds)
 
         kept = np.lexsort((distances, ~targets.picks, ~always[rows]))
         kept = kept[: always[rows].sum() + settings.max_targets]

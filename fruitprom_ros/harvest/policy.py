@@ -92,6 +92,12 @@ def judge_maturity(alpha: Array, beta: Array, thresholds: Thresholds) -> tuple[A
     return reasons, inside
 
 
+def judge_reach(distances: Array, has_depth: bool, reach: float) -> Array:
+    """The Reason (N,) that stops an arm however ripe the fruit is. NaN is no position."""
+    reasons = np.where(distances > reach, Reason.OUT_OF_REACH.value, Reason.NONE.value)
+    return np.where(np.isnan(distances) & has_depth, Reason.NO_POSITION.value, reasons)
+
+
 def travel_order(points: Array, start: Array) -> list[int]:
     """Indices into `points` (N, D): from `start`, always to the nearest that is left."""
     distances = cdist(np.vstack([points, start]), points)

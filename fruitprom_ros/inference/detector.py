@@ -115,6 +115,11 @@ class Detector:
             raise InputError(NEEDS_COLOUR)
         return self._fruits(merged)
 
+    def with_min_score(self, min_score: float) -> "Detector":
+        """The same model on the same runtime, so only one of the two may work at a time."""
+        settings = self.settings.updated({"min_score": min_score})
+        return Detector(self.runtime, self.card, settings, self.model_hash)
+
     def warm_up(self) -> None:
         """Compile for 16:9 and 4:3 cameras, so that their first frame is as quick as the rest."""
         for height in (360, 480):

@@ -45,6 +45,14 @@ def calibrated(results: Results, calibration: Calibration, scale: Scale) -> Resu
     return adjusted
 
 
+def stage_thresholds(
+    matches: Matches, limit: float = DEFAULT_WRONG_PICK_LIMIT
+) -> tuple[Thresholds, ...]:
+    """Empirical thresholds with each stage but the first as the window, ripest first."""
+    windows = map(matches.scale.interval, reversed(matches.scale.stages[1:]))
+    return tuple(empirical_thresholds(matches, window, limit) for window in windows)
+
+
 def empirical_thresholds(matches: Matches, window: Interval, limit: float) -> Thresholds:
     """The loosest thresholds that kept to `limit` on these images. They promise nothing.
 

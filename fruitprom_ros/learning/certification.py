@@ -24,6 +24,12 @@ PROBABILITIES = (0.6, 0.8, 0.9, 0.97)  # the thresholds tried, which share the r
 _STAKES = np.array([0.25, 0.6, 0.95])
 
 
+class TooFewLabels(InputError):
+    def __init__(self, times: int) -> None:
+        super().__init__(f"too few labels: it needs about {times} times as many")
+        self.times = times
+
+
 def log_evidence(wrong: Array, picked: Array, limit: float) -> float:
     """The log of the final wealth, from (images,) counts of wrong picks and of all picks."""
     worst_loss = max(picked.max(initial=0), 1) * (1 - limit)
@@ -53,9 +59,8 @@ def certify(matches: Matches, window: Interval, limit: float) -> Thresholds:
         if any(
             log_evidence(np.tile(w, times), np.tile(n, times), limit) >= needed for w, n in counts
         ):
-            raise InputError(
-                f"too few labels to certify {limit:.0%}: it needs about {times} times as many images like these"
-            )
+            raise TooFewLabels(times)
     raise InputError(
-        f"no threshold keeps wrong picks under {limit:.0%} on these images; fine-tune the model or raise the limit"
+        f"no threshold keeps wrong picks under {limit:.1%} on these images; "
+        "fine-tune the model or raise the limit"
     )

@@ -13,12 +13,7 @@ from fruitprom_ros.evaluation.metrics import detect_all
 from fruitprom_ros.evaluation.uncertainty import uncertainty_metrics
 from fruitprom_ros.inference import Detector, DetectorSettings
 from fruitprom_ros.inference.torch_runtimes import EagerRuntime
-from fruitprom_ros.learning.calibration import (
-    DEFAULT_WRONG_PICK_LIMIT,
-    calibrated,
-    empirical_thresholds,
-    fit_calibration,
-)
+from fruitprom_ros.learning.calibration import calibrated, fit_calibration, stage_thresholds
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.models.card import ModelCard
 from fruitprom_ros.models.quantisation import observing_ranges, quantised
@@ -47,10 +42,7 @@ def finish(
     if card.architecture.head != "categorical":
         card = replace(card, calibration=fit_calibration(Matches.of(results, scale)))
         results = calibrated(results, card.calibration, scale)
-    matches = Matches.of(results, scale)
-    windows = [scale.interval(stage) for stage in reversed(scale.stages[1:])]
-    thresholds = (empirical_thresholds(matches, w, DEFAULT_WRONG_PICK_LIMIT) for w in windows)
-    card = replace(card, thresholds=tuple(thresholds))
+    card = replace(card, thresholds=stage_thresholds(Matches.of(results, scale)))
 
     if card.architecture.network == "dense":
         with observing_ranges(network) as ranges:

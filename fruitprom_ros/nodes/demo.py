@@ -17,7 +17,7 @@ from fruitprom_ros.nodes.stand_in import RobotStandIn
 from fruitprom_ros.recordings.sources import Photos, Unreadable, open_recording
 from fruitprom_ros.settings import Settings, setting
 from fruitprom_ros.simulation.robot import Robot
-from fruitprom_ros.simulation.scoring import DEFAULT_POLICY, score_rows
+from fruitprom_ros.simulation.scoring import DEFAULT_POLICY, Scoreboard
 from fruitprom_ros.simulation.world import World, WorldPlan
 
 DEMO_ROW = WorldPlan(seed=3, length=1.2, leaves_per_metre=60)
@@ -53,9 +53,12 @@ class DemoRobot(RobotStandIn):
         for target, truth, story in robot.harvest():
             print(f"{_describe(target)}  truth {truth:.2f}  {story}".rstrip(), flush=True)
         thresholds = PlannerSettings().thresholds(robot.scale, [])
-        ours = score_rows([robot], thresholds)["policies"][DEFAULT_POLICY]
+        board = Scoreboard(thresholds)
+        board.add(robot)
+        scores = board.summary()
+        ours, available = scores["policies"][DEFAULT_POLICY], scores["counts"]["in_window"]
         print(
-            f"Picked {ours['right']} of {ours['available']} visible fruit that is "
+            f"Picked {ours['right']} of {available} visible fruit that is "
             f"{robot.scale.describe(thresholds.window)}, with {ours['wrong']} wrong picks."
         )
 

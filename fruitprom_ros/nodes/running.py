@@ -3,7 +3,6 @@
 import importlib
 import os
 import signal
-import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,7 +14,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
-from fruitprom_ros.errors import InputError, blaming
+from fruitprom_ros.errors import blaming, one_line_errors
 
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -26,14 +25,13 @@ def run(make_node: Callable[[], Any]) -> None:
         signal.signal(number, _interrupt)
     node = None
     try:
-        with blaming("ROS arguments", RuntimeError):
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        node = make_node()
-        node.run()
+        with one_line_errors():
+            with blaming("ROS arguments", RuntimeError):
+                rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            node = make_node()
+            node.run()
     except KeyboardInterrupt:
         pass
-    except InputError as error:
-        sys.exit(f"error: {error}")
     finally:
         if node is not None:
             node.destroy_node()

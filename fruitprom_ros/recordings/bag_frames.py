@@ -1,9 +1,11 @@
 """A bag's frames in stamp order, each with its depth and the transforms that came before it."""
 
 import bisect
+import statistics
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,12 @@ class BagFrames:
 
     def __iter__(self) -> Iterator[Frame | Unreadable]:
         return (frame for frame, _ in self.with_transforms())
+
+    def rate(self) -> float:
+        """Of the first images, in Hz."""
+        times = [record.time for record in islice(self.bag.records([self.topics.image]), 30)]
+        periods = [b - a for a, b in pairwise(times) if b > a]
+        return SECOND / statistics.median(periods) if periods else 1.0
 
     def root_frame(self) -> str:
         """The top of the camera's transform tree, or empty if nothing leads to the camera."""

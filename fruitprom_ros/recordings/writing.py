@@ -19,9 +19,10 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import StoragePlugin, Writer
 
 from fruitprom_ros.arrays import Array
+from fruitprom_ros.camera.frame import Frame
 from fruitprom_ros.camera.transforms import Transform
 from fruitprom_ros.errors import InputError
-from fruitprom_ros.messages.sensors import tf_message
+from fruitprom_ros.messages.sensors import camera_messages, tf_message
 from fruitprom_ros.recordings.bag import typestore
 
 _UNSET = QosTime(0, 0)
@@ -54,6 +55,12 @@ class BagWriter:
                 topic, type_, typestore=store, offered_qos_profiles=qos
             )
         self._writer.write(self._connections[topic], time, store.serialize_cdr(message, type_))
+
+    def write_frame(self, frame: Frame, transforms: Sequence[Transform] = ()) -> None:
+        """As a camera and its robot would have published them, under /camera."""
+        self.write_transforms(frame.stamp, transforms)
+        for topic, message in camera_messages(bag_types, frame).items():
+            self.write(f"/camera/{topic}", frame.stamp, message)
 
     def write_transforms(self, time: int, transforms: Sequence[Transform]) -> None:
         for topic, static in (("/tf_static", True), ("/tf", False)):

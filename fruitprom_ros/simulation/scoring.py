@@ -1,7 +1,7 @@
-"""Policies side by side. One ran in the loop; the others are judged on the same tracks and frames."""
+"""Policies side by side. One ran in the loop; the rest are judged on its tracks and frames."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,48 +26,67 @@ def policies(scale: Scale, thresholds: Thresholds) -> dict[str, Callable[[Record
     }
 
 
-def score_rows(robots: Sequence[Robot], thresholds: Thresholds) -> dict[str, Any]:
-    """Plain data, for robots that have finished their rows."""
-    rules = policies(robots[0].scale, thresholds)
-    tallies, counts, errors = {name: Counter[str]() for name in rules}, Counter[str](), []
-    for robot in robots:
-        row, records = robot.world.row, list(robot.records.values())
+class Scoreboard:
+    def __init__(self, thresholds: Thresholds) -> None:
+        self._thresholds = thresholds
+        self._tallies: dict[str, Counter[str]] = defaultdict(Counter)
+        self._counts = Counter[str]()
+        self._errors: list[float] = []
+
+    def add(self, robot: Robot) -> None:
+        """Score a robot that has finished its row."""
+        row, (low, high) = robot.world.row, self._thresholds.window
         visible = robot.frames_in_sight >= VISIBLE_FRAMES
-        in_window = (row.maturity >= thresholds.window[0]) & (row.maturity <= thresholds.window[1])
+        in_window = (row.maturity >= low) & (row.maturity <= high)
         available = visible & in_window & (row.centres[:, 1] < NEAR_ROW)
-        truths = [robot.world.fruit_at(record.position) for record in records]
-        for name, picks in rules.items():
+        targets = [
+            (record, robot.world.fruit_at(record.position)) for record in robot.records.values()
+        ]
+        for name, picks in policies(robot.scale, self._thresholds).items():
             picked = [
-                f
-                for r, f in zip(records, truths, strict=True)
-                if r.position[1] < NEAR_ROW and picks(r)
+                fruit
+                for record, fruit in targets
+                if record.position[1] < NEAR_ROW and picks(record)
             ]
             real = np.array(sorted({fruit for fruit in picked if fruit is not None}), int)
-            tallies[name].update(
+            self._tallies[name].update(
                 right=int(available[real].sum()),
                 wrong=int((~in_window[real]).sum()),
                 empty=len(picked) - len(real),
-                available=int(available.sum()),
             )
 
-        found = Counter(fruit for fruit in truths if fruit is not None)
-        counts.update(
+        found = Counter(fruit for _, fruit in targets if fruit is not None)
+        mostly_hidden = sum(not visible[fruit] for fruit in found)
+        self._counts.update(
             visible=int(visible.sum()),
-            found=sum(bool(visible[fruit]) for fruit in found),
-            found_though_mostly_hidden=sum(not visible[fruit] for fruit in found),
+            counted=len(targets) - mostly_hidden,
+            missed=int(visible.sum()) - len(found) + mostly_hidden,
             duplicates=found.total() - len(found),
-            false=truths.count(None),
+            false=len(targets) - found.total(),
+            found_though_mostly_hidden=mostly_hidden,
+            in_window=int(available.sum()),
+            second_looks=robot.second_looks,
         )
-        errors += [
-            np.linalg.norm(record.position - row.centres[fruit])
-            for record, fruit in zip(records, truths, strict=True)
+        self._errors += [
+            float(np.linalg.norm(record.position - row.centres[fruit]))
+            for record, fruit in targets
             if fruit is not None and 0.3 <= record.distance <= 1
         ]
-    counted = counts["found"] + counts["duplicates"] + counts["false"]
-    return {
-        "policies": {name: dict(tally) for name, tally in tallies.items()},
-        "counts": dict(counts),
-        "count_error": counted / max(counts["visible"], 1) - 1,
-        "median_position_error": float(np.median(errors)) if errors else None,
-        "second_looks": sum(robot.second_looks for robot in robots),
-    }
+
+    def summary(self) -> dict[str, Any]:
+        """Plain data. At equal yield, a policy makes only as many right picks as the default."""
+        counts, ours = self._counts, self._tallies[DEFAULT_POLICY]["right"]
+        return {
+            "policies": {
+                name: {
+                    **tally,
+                    "yield": tally["right"] / max(counts["in_window"], 1),
+                    "wrong_pick_rate": tally["wrong"] / max(tally["right"] + tally["wrong"], 1),
+                    "wrong_at_equal_yield": round(tally["wrong"] * ours / max(tally["right"], 1)),
+                }
+                for name, tally in self._tallies.items()
+            },
+            "counts": dict(counts),
+            "count_error": counts["counted"] / max(counts["visible"], 1) - 1,
+            "median_position_error": float(np.median(self._errors)) if self._errors else None,
+        }

@@ -1,0 +1,1 @@
+"""The nodes' own pipeline over a bag, and what can be learnt from that."""

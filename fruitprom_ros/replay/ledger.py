@@ -1,0 +1,74 @@
+"""Every confirmed fruit of a run, once, whether or not the planner still remembers it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fruitprom_ros.arrays import Array, Rows
+from fruitprom_ros.camera.frame import Frame
+from fruitprom_ros.drawing import thumbnail
+from fruitprom_ros.fruits import box_areas
+from fruitprom_ros.harvest import Targets
+
+_BETTER_VIEW = 1.3  # times the area, for a new picture
+
+
+@dataclass(frozen=True, eq=False)
+class Entries(Rows):
+    ids: Array  # (N,)
+    first_stamps: Array  # (N,) when it was confirmed, ns
+    first_boxes: Array  # (N, 4) then, px
+    positions: Array  # (N, 3) the latest known, m, or NaN
+    diameters: Array  # (N,) m
+    closest: Array  # (N,) that the arm came, m, or NaN
+    alpha: Array  # (N,) fused over all of its views
+    beta: Array  # (N,)
+    pictures: Array  # (N,) JPEG bytes
+    picture_areas: Array  # (N,) px^2
+
+    @classmethod
+    def blank(cls, count: int) -> "Entries":
+        whole = (np.zeros(count, np.int64) for _ in range(2))
+        unknown = (np.full((count, *shape), np.nan) for shape in ((4,), (3,), (), (), (), ()))
+        return cls(*whole, *unknown, np.full(count, b"", object), np.zeros(count))  # type: ignore[call-arg]
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._entries = Entries.blank(256)
+        self._rows: dict[int, int] = {}  # by id
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def entries(self) -> Entries:
+        return self._entries[: len(self)]
+
+    def add(self, frame: Frame, targets: Targets, arm: Array) -> None:
+        """Take the plan that `frame` led to. `arm` (3,) is where its reach was measured from."""
+        known = len(self)
+        rows = np.array(
+            [self._rows.setdefault(id_, len(self._rows)) for id_ in targets.ids.tolist()], int
+        )
+        if len(self) > len(self._entries):
+            self._entries = Entries.concatenate([self._entries, Entries.blank(len(self))])
+        entries, new, located = self._entries, rows >= known, targets.located
+        entries.ids[rows], entries.alpha[rows], entries.beta[rows] = (
+            targets.ids,
+            targets.alpha,
+            targets.beta,
+        )
+        entries.first_stamps[rows[new]], entries.first_boxes[rows[new]] = (
+            frame.stamp,
+            targets.boxes[new],
+        )
+        entries.positions[rows[located]] = targets.positions[located]
+        entries.diameters[rows[located]] = targets.diameters[located]
+        distances = np.linalg.norm(targets.positions - arm, axis=1)
+        entries.closest[rows] = np.fmin(entries.closest[rows], distances)
+
+        areas = box_areas(targets.boxes) * (targets.stamps == frame.stamp)
+        for index in np.flatnonzero(areas > _BETTER_VIEW * entries.picture_areas[rows]):
+            entries.pictures[rows[index]] = thumbnail(frame.rgb, targets.boxes[index])
+            entries.picture_areas[rows[index]] = areas[index]
