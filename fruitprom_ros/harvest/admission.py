@@ -4,12 +4,13 @@ import numpy as np
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Fruits, Sighting
+from fruitprom_ros.harvest import association
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME
 
 _PLAUSIBLE_SHAPE = (1e-4, 1e7)  # of alpha and beta, outside which a Beta's moments break down
 
 
-def usable_fruits(sighting: Sighting) -> Fruits:
+def usable_fruits(sighting: Sighting, min_score: float) -> Fruits:
     """The fruit whose numbers make sense, in an order that does not depend on the message's."""
     fruits = sighting.fruits
     if len(fruits) > MAX_FRUIT_PER_FRAME:
@@ -19,7 +20,7 @@ def usable_fruits(sighting: Sighting) -> Fruits:
 
     x0, y0, x1, y1 = fruits.boxes.T
     sound = (np.abs(fruits.boxes) < 1e6).all(axis=1) & (x1 > x0 + 0.1) & (y1 > y0 + 0.1)
-    sound &= np.isfinite(fruits.scores)
+    sound &= (fruits.scores >= min_score) & (fruits.scores <= 1)
     for shape in (fruits.alpha, fruits.beta):
         sound &= (shape > _PLAUSIBLE_SHAPE[0]) & (shape < _PLAUSIBLE_SHAPE[1])
     order = np.lexsort((fruits.alpha, y1, x1, y0, x0))
@@ -32,4 +33,8 @@ def usable_fruits(sighting: Sighting) -> Fruits:
     for column in (fruits.positions, fruits.covariances, fruits.diameters):
         column[~placed] = np.nan
     fruits.covariances[:] += 1e-10 * np.eye(3)  # some publishers leave it at zero
-    return fruits
+    inner, outer = association.clashes(
+        fruits.positions, fruits.diameters, fruits.positions, fruits.diameters
+    )
+    ranks = np.argsort(np.argsort(fruits.scores, kind="stable"))
+    return fruits[np.delete(np.arange(len(fruits)), inner[ranks[inner] < ranks[outer]])]

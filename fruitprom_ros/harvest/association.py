@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.fruits import box_centres
 
 Pairs = tuple[Array, Array]  # indices of detections, and of the known fruit that they are
 
+_SUNK_IN = 0.6  # of the distance at which two fruit touch
 _SCOUTS, _WITNESSES = 5, 24  # detections that propose a common shift, and that vote on it
 
 
@@ -38,6 +40,13 @@ def costs_in_image(seen: Array, known: Array) -> Array:
     radii, known_radii = box_radii(seen)[:, None], box_radii(known)
     growth = (radii - known_radii) / (radii + known_radii)
     return ((x - known_x) ** 2 + (y - known_y) ** 2) / (radii * known_radii) + (3 * growth) ** 2
+
+
+def clashes(first: Array, diameters: Array, second: Array, second_diameters: Array) -> Pairs:
+    """Centres (N, 3) and (M, 3) that are too close to be two solid fruit. NaN clashes with none."""
+    touching = (diameters[:, None] + second_diameters) / 2
+    rows, columns = np.nonzero(cdist(first, second) < _SUNK_IN * touching)
+    return rows, columns
 
 
 def box_radii(boxes: Array) -> Array:

@@ -182,7 +182,7 @@ class Planner:
         arm = np.zeros(3) if pose is None else pose[:3, 3]
         if settings.reach_frame:
             arm = self.transforms.lookup(frame, settings.reach_frame, stamp)[:3, 3]
-        fruits = usable_fruits(sighting)
+        fruits = usable_fruits(sighting, settings.confirm_score)
 
         if name in self._looks and stamp <= (latest := self._looks[name].camera.stamp):
             if stamp > latest - _JUMP_BACK:
@@ -195,8 +195,7 @@ class Planner:
 
         self.tracker.update(fruits, camera, stamp, pose)
         tracks, rows = self.tracker.tracks, camera.in_view
-        often = tracks.hits[rows] >= settings.confirm_frames
-        tracks.confirmed[rows] |= often & (tracks.best_scores[rows] >= settings.confirm_score)
+        tracks.confirmed[rows] |= tracks.hits[rows] >= settings.confirm_frames
         return None
 
     def _check_model(self, sighting: Sighting) -> None:

@@ -13,7 +13,7 @@ from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.fruits import Fruits, box_centres
 from fruitprom_ros.harvest import association
 from fruitprom_ros.harvest.association import Pairs
-from fruitprom_ros.harvest.tracks import TrackTable
+from fruitprom_ros.harvest.tracks import NEVER, TrackTable
 
 _WANDER = 0.004**2  # m^2 a second, from sway and odometry
 _MAX_WANDER = 0.015**2
@@ -39,10 +39,14 @@ class Tracker(TrackTable):
     def update(self, fruits: Fruits, camera: Camera, stamp: int, pose: Array | None) -> None:
         """Take a frame's fruit. `pose` is (4, 4) from its optical frame to the map, if any."""
         camera.frames, camera.stamp = camera.frames + 1, stamp
-        in_space = _NO_PAIRS
-        if pose is not None:
+        in_space, near = _NO_PAIRS, np.empty(0, int)
+        if pose is not None and fruits.located.any():
             fruits = _moved(fruits, pose)
-            in_space = self._match_in_space(fruits, pose[:3, 3], stamp)
+            seen = fruits.positions[fruits.located]
+            near = self.within(
+                seen.min(axis=0) - _MAX_DRIFT_JUMP, seen.max(axis=0) + _MAX_DRIFT_JUMP
+            )
+            in_space = self._match_in_space(fruits, near, pose[:3, 3], stamp)
         in_image = self._match_in_image(fruits, camera, in_space)
 
         rows = np.full(len(fruits), -1)
@@ -57,22 +61,19 @@ class Tracker(TrackTable):
 
         tracks = self.tracks
         tracks.hits[rows] += 1
-        tracks.best_scores[rows] = np.maximum(tracks.best_scores[rows], fruits.scores)
         tracks.boxes[rows] = tracks.expected_boxes[rows] = fruits.boxes
         tracks.cameras[rows], tracks.frames[rows] = camera.number, camera.frames
         tracks.stamps[rows], camera.in_view = stamp, rows
+        self._merge_twins(camera, near)
         self._drop_the_lost(camera, mapped=pose is not None)
 
     def forget_maturity(self) -> None:
         self.viewpoints.frames[:] = 0
         self.tracks.alpha[:] = self.tracks.beta[:] = 1
 
-    def _match_in_space(self, fruits: Fruits, origin: Array, stamp: int) -> Pairs:
+    def _match_in_space(self, fruits: Fruits, rows: Array, origin: Array, stamp: int) -> Pairs:
         located, tracks = np.flatnonzero(fruits.located), self.tracks
-        if not len(located):
-            return _NO_PAIRS
         seen, radii = fruits.positions[located], fruits.diameters[located] / 2
-        rows = self.within(seen.min(axis=0) - _MAX_DRIFT_JUMP, seen.max(axis=0) + _MAX_DRIFT_JUMP)
         doubts, unseen = _doubts(fruits.covariances[located]), stamp - tracks.stamps[rows]
         known_doubts = _doubts(tracks.covariances[rows]) + _wander(unseen)
 
@@ -188,6 +189,36 @@ class Tracker(TrackTable):
         viewpoints.add(fruits.alpha, fruits.beta, directions, stamp)
         self.viewpoints[rows] = viewpoints
         self.tracks.alpha[rows], self.tracks.beta[rows] = viewpoints.fused()
+
+    def _merge_twins(self, camera: Camera, near: Array) -> None:
+        """Two tracks in one place are one fruit. Keep the one that the arm knows, or the older."""
+        tracks, seen = self.tracks, camera.in_view
+        unseen = near[tracks.stamps[near] != camera.stamp]
+        places = tracks.positions[unseen] + tracks.drifts[unseen]
+        slots, partners = association.clashes(
+            tracks.positions[seen], tracks.diameters[seen], places, tracks.diameters[unseen]
+        )
+        self.merged = []
+        for slot, twin in zip(slots.tolist(), unseen[partners].tolist(), strict=True):
+            pair = np.array([seen[slot], twin])
+            handled = tracks.picked[pair] | (tracks.held_until[pair] != NEVER)
+            if not tracks.ids[twin] or tracks.stamps[twin] == camera.stamp or handled.all():
+                continue
+            keeper, spare = pair[
+                np.lexsort((-tracks.hits[pair], ~tracks.confirmed[pair], ~handled))
+            ]
+            self.merged.append(int(tracks.ids[spare]))
+            tracks.failures[keeper] = tracks.failures[pair].max()
+            for column in (
+                tracks.cameras,
+                tracks.frames,
+                tracks.stamps,
+                tracks.boxes,
+                tracks.expected_boxes,
+            ):
+                column[keeper] = column[seen[slot]]
+            seen[slot] = keeper
+            self.remove(np.array([spare]))
 
     def _drop_the_lost(self, camera: Camera, mapped: bool) -> None:
         tracks = self.tracks

@@ -15,7 +15,6 @@ NEVER = np.iinfo(np.int64).min // 2
 class Tracks(Rows):
     ids: Array  # (T,) 0 for a free row
     hits: Array  # (T,) frames that showed it
-    best_scores: Array  # (T,)
     confirmed: Array  # (T,)
 
     cameras: Array  # (T,) the number of the camera that saw it last
@@ -45,7 +44,6 @@ class Tracks(Rows):
         return cls(
             ids=filled(0),
             hits=filled(0),
-            best_scores=filled(0.0),
             confirmed=filled(False),
             cameras=filled(-1),
             frames=filled(0),
@@ -69,6 +67,7 @@ class TrackTable:
     def __init__(self, first_id: int) -> None:
         self.tracks, self.viewpoints = Tracks.free(0), Viewpoints.none(0)
         self._next_id = first_id
+        self.merged: list[int] = []  # ids that the latest frame showed to be another one's fruit
 
     def add(self, count: int) -> Array:
         """The rows of `count` new tracks. A full table forgets those unseen for longest."""

@@ -37,22 +37,28 @@ class Ledger:
     def __init__(self) -> None:
         self._entries = Entries.blank(256)
         self._rows: dict[int, int] = {}  # by id
+        self.confirmed = 0  # so far, with those that were struck out as twins
 
     def __len__(self) -> int:
         return len(self._rows)
 
     @property
     def entries(self) -> Entries:
-        return self._entries[: len(self)]
+        return self._entries[np.array(list(self._rows.values()), int)]
+
+    def strike(self, ids: list[int]) -> None:
+        for id_ in ids:
+            self._rows.pop(id_, None)
 
     def add(self, frame: Frame, targets: Targets, arm: Array) -> None:
         """Take the plan that `frame` led to. `arm` (3,) is where its reach was measured from."""
-        known = len(self)
-        rows = np.array(
-            [self._rows.setdefault(id_, len(self._rows)) for id_ in targets.ids.tolist()], int
-        )
-        if len(self) > len(self._entries):
-            self._entries = Entries.concatenate([self._entries, Entries.blank(len(self))])
+        known, ids = self.confirmed, targets.ids.tolist()
+        for id_ in ids:
+            if id_ not in self._rows:
+                self._rows[id_], self.confirmed = self.confirmed, self.confirmed + 1
+        rows = np.array([self._rows[id_] for id_ in ids], int)
+        if self.confirmed > len(self._entries):
+            self._entries = Entries.concatenate([self._entries, Entries.blank(self.confirmed)])
         entries, new, located = self._entries, rows >= known, targets.located
         entries.ids[rows], entries.alpha[rows], entries.beta[rows] = (
             targets.ids,

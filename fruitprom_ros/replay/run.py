@@ -63,13 +63,14 @@ class Replay:
             plan = planner.step(sighting, transforms)
             self.stream.latencies.append(time.perf_counter() - started)
 
+            self.ledger.strike(planner.tracker.merged)
             if frame.depth_problem:
                 self.stream.problem(f"no 3D: {frame.depth_problem}", frame.stamp)
             if plan.status in (Status.OK, Status.NOTHING_TO_PICK):
                 self.ledger.add(frame, plan.targets, planner.arm)
             else:
                 self.stream.problem(f"no picks: {plan.status_text}", frame.stamp)
-            self.shortlist.add(frame.stamp, sighting.fruits, len(self.ledger))
+            self.shortlist.add(frame.stamp, sighting.fruits, self.ledger.confirmed)
             step = Step(frame, transforms[:], sighting, plan)
             transforms.clear()
             yield step

@@ -27,7 +27,12 @@ def harvest_row(
             writer.write_frame(frame, transforms)
 
         settings = settings.updated({"fixed_frame": FIXED_FRAME, "reach": REACH})
-        robot = Robot(World(plan), LocalLink(detector, settings, record if bag else None))
+        link = LocalLink(detector, settings, record if bag else None)
+        robot = Robot(World(plan), link)
         for _ in robot.harvest():
             pass
+    mapped = set(link.planner.tracker.tracks.ids.tolist())  # twins have been merged since
+    robot.records = {
+        id_: each for id_, each in robot.records.items() if id_ in mapped or each.picked
+    }
     return robot
