@@ -21,7 +21,7 @@ from fruitprom_ros.models.storage import load_model, save_model
 
 INT8_AP_LOSS = 0.005
 INT8_ECE_RISE = 0.01
-_RANGE_IMAGES = 24  # from each dataset
+_RANGE_IMAGES, _CHECK_IMAGES = 24, 150  # from each dataset
 
 
 def run_network(network: nn.Module, card: ModelCard, images: Sequence[LabelledImage]) -> Results:
@@ -45,22 +45,35 @@ def finish(
     card = replace(card, thresholds=stage_thresholds(Matches.of(results, scale)))
 
     if card.architecture.network == "dense":
-        with observing_ranges(network) as ranges:
-            for dataset in training:
-                run_network(
-                    network, card, dataset.images[:: 1 + len(dataset.images) // _RANGE_IMAGES]
-                )
-        ap, ece = _headline(results, scale)
-        int8_ap, int8_ece = _headline(
-            run_network(quantised(network, ranges), card, validation), scale
-        )
-        holds = ap - int8_ap <= INT8_AP_LOSS and int8_ece - ece <= INT8_ECE_RISE
-        say(
-            f"INT8 takes stage AP from {ap:.3f} to {int8_ap:.3f} and ECE from {ece:.3f} to "
-            f"{int8_ece:.3f}, so CPUs will run this model in {'INT8' if holds else 'float32'}."
-        )
-        card = replace(card, int8_ranges=ranges if holds else {})
+        card = replace(card, int8_ranges=_int8_ranges(network, card, training, validation, say))
     save_model(destination, network, card)
+
+
+def _int8_ranges(
+    network: nn.Module,
+    card: ModelCard,
+    training: Sequence[Dataset],
+    validation: Sequence[LabelledImage],
+    say: Callable[[str], None],
+) -> dict[str, tuple[float, float]]:
+    """Empty if INT8 costs too much. Training images join that check, to drown its noise."""
+    with observing_ranges(network) as ranges:
+        run_network(network, card, _sample(training, _RANGE_IMAGES))
+    images = [*validation, *_sample(training, _CHECK_IMAGES)]
+    (ap, ece), (int8_ap, int8_ece) = (
+        _headline(run_network(each, card, images), card.scale)
+        for each in (network, quantised(network, ranges))
+    )
+    holds = ap - int8_ap <= INT8_AP_LOSS and int8_ece - ece <= INT8_ECE_RISE
+    say(
+        f"INT8 changes stage AP by {int8_ap - ap:+.3f} and ECE by {int8_ece - ece:+.3f}, "
+        f"so CPUs will run this model in {'INT8' if holds else 'float32'}."
+    )
+    return ranges if holds else {}
+
+
+def _sample(datasets: Sequence[Dataset], most: int) -> list[LabelledImage]:
+    return [image for each in datasets for image in each.images[:: 1 + len(each.images) // most]]
 
 
 def _headline(results: Results, scale: Scale) -> tuple[float, float]:

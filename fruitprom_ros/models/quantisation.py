@@ -26,10 +26,11 @@ class QuantisedConv(nn.Module):
         self.step = max(high - min(low, 0), 1e-6) / 255
         self.zero = round(-min(low, 0) / self.step)
         # Without VNNI, x86 adds pairs of products in 16 bits, which bright raw pixels overflow.
-        self.top = 63 if conv.in_channels == 3 else 127
-        self.weight_steps = (
-            conv.weight.detach().abs().amax(dim=(1, 2, 3)).clamp(min=1e-8) / self.top
-        )
+        top = 62 if conv.in_channels == 3 else 126
+        weight = conv.weight.detach()
+        self.weight_steps = weight.abs().amax(dim=(1, 2, 3)).clamp(min=1e-8) / top
+        steps = self.weight_steps.view(-1, 1, 1)
+        weight.copy_((_rounded_keeping_sums(weight.flatten(2) / steps) * steps).view_as(weight))
         self.weight_zeros = torch.zeros(conv.out_channels, dtype=torch.int32)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -81,6 +82,15 @@ def observing_ranges(network: nn.Module) -> Iterator[dict[str, tuple[float, floa
         lows, highs = torch.stack(seen[conv]).T
         ends = (float(lows.quantile(0.1)), float(highs.quantile(0.9)))
         ranges[name] = (0.0, 255.0) if conv.in_channels == 3 else ends
+
+
+def _rounded_keeping_sums(kernels: Tensor) -> Tensor:
+    """Whole numbers (..., K) with nearly the same sums: on a smooth image, only those matter."""
+    rounded = kernels.round()
+    errors = kernels - rounded
+    missing = errors.sum(dim=-1, keepdim=True).round()
+    ranks = (errors * missing.sign()).argsort(dim=-1, descending=True).argsort(dim=-1)
+    return rounded + missing.sign() * (ranks < missing.abs())
 
 
 def _convolutions(network: nn.Module) -> dict[str, nn.Conv2d]:

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+# Set before anything starts DDS, and inherited by the nodes that the tests start.
+os.environ |= {
+    "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+    "ROS_DOMAIN_ID": str(20 + os.getpid() % 70),
+    "ROS_PYTHON_CHECK_FIELDS": "1",
+    "GLOO_SOCKET_IFNAME": "lo",
+    "HF_HUB_OFFLINE": "1",
+}
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def detector(_own_cache):
+    from fruitprom_ros.inference import Detector
+
+    return Detector.load(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def slide_bag(tmp_path_factory):
+    """A camera with depth that slides past six fruit: ripe, green and half-ripe, twice."""
+    from support.bags import write_bag
+    from support.scenes import slide
+
+    return write_bag(tmp_path_factory.mktemp("bags") / "slide", slide())
+
+
+@pytest.fixture(scope="session")
+def labelled(tmp_path_factory):
+    """A COCO dataset of twelve rendered pictures."""
+    from fruitprom_ros.learning.rendered import rendered_dataset
+    from fruitprom_ros.maturity import TOMATO_SCALE
+
+    folder = tmp_path_factory.mktemp("labelled")
+    rendered_dataset(folder, 12, TOMATO_SCALE, seed=99)
+    return folder
