@@ -49,7 +49,7 @@ def decode_colour(message: Any) -> Array:
         channels, conversion, bits = _RGB[encoding]
         pixels = _pixels(message, f"u{bits // 8}", channels)
         if bits == 16:
-            pixels = cv2.convertScaleAbs(pixels.astype(np.uint16, copy=False), alpha=1 / 257)
+            pixels = cv2.convertScaleAbs(np.require(pixels, np.uint16, "A"), alpha=1 / 257)
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     if encoding in _PACKED_YUV or encoding in _PLANAR_YUV:
         return _decode_yuv(message, encoding)

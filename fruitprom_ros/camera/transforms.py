@@ -83,9 +83,9 @@ class TransformTree:
             raise MissingTransform(
                 f"the transform from {link.parent!r} to {child!r} {when} the image"
             )
-        pose = np.array(link.poses[index])
+        pose = np.array(link.poses[index], float)
         if not link.static and link.stamps[index] != stamp:
-            before = np.array(link.poses[index - 1])
+            before = np.array(link.poses[index - 1], float)
             before[3:] *= np.copysign(1, before[3:] @ pose[3:])  # q and -q are one rotation
             share = (link.stamps[index] - stamp) / (link.stamps[index] - link.stamps[index - 1])
             pose += share * (before - pose)

@@ -27,11 +27,16 @@ def costs_in_space(
 
     The gate is longer along the line of sight, where depth and a hidden outline mislead most.
     """
+    across_squared, along = offsets_from_sight(seen, known)
+    gate_squared = (radii**2 + doubts)[:, None] + known_doubts
+    return (across_squared + 0.3 * along**2) / gate_squared
+
+
+def offsets_from_sight(seen: Array, known: Array) -> tuple[Array, Array]:
+    """(N, M) how far each known point is across each line of sight, squared, and along it."""
     ranges = np.sqrt((seen**2).sum(axis=1, keepdims=True))
     along = (seen / ranges) @ known.T
-    across_squared = (known**2).sum(axis=1) - along**2
-    gate_squared = (radii**2 + doubts)[:, None] + known_doubts
-    return (across_squared + 0.3 * (along - ranges) ** 2) / gate_squared
+    return (known**2).sum(axis=1) - along**2, along - ranges
 
 
 def costs_in_image(seen: Array, known: Array) -> Array:

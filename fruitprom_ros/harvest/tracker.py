@@ -39,6 +39,7 @@ class Tracker(TrackTable):
     def update(self, fruits: Fruits, camera: Camera, stamp: int, pose: Array | None) -> None:
         """Take a frame's fruit. `pose` is (4, 4) from its optical frame to the map, if any."""
         camera.frames, camera.stamp = camera.frames + 1, stamp
+        self.reserve(len(fruits))
         in_space, near = _NO_PAIRS, np.empty(0, int)
         if pose is not None and fruits.located.any():
             fruits = _moved(fruits, pose)
@@ -47,7 +48,7 @@ class Tracker(TrackTable):
                 seen.min(axis=0) - _MAX_DRIFT_JUMP, seen.max(axis=0) + _MAX_DRIFT_JUMP
             )
             in_space = self._match_in_space(fruits, near, pose[:3, 3], stamp)
-        in_image = self._match_in_image(fruits, camera, in_space)
+        in_image = self._match_in_image(fruits, camera, in_space, pose)
 
         rows = np.full(len(fruits), -1)
         rows[in_space[0]], rows[in_image[0]] = in_space[1], in_image[1]
@@ -98,7 +99,9 @@ class Tracker(TrackTable):
             tracks.drifts[tracks.stamps < stamp - _LONG_UNSEEN] += slide
         return located[found], rows[partners]
 
-    def _match_in_image(self, fruits: Fruits, camera: Camera, in_space: Pairs) -> Pairs:
+    def _match_in_image(
+        self, fruits: Fruits, camera: Camera, in_space: Pairs, pose: Array | None
+    ) -> Pairs:
         tracks = self.tracks
         is_recent = (tracks.cameras == camera.number) & (
             (tracks.frames >= camera.frames - _CONFIRMED_LIFE[0])
@@ -114,10 +117,16 @@ class Tracker(TrackTable):
         left, rows = np.delete(np.arange(len(fruits)), in_space[0]), np.flatnonzero(is_recent)
         boxes = fruits.boxes[left]
 
-        def pairs() -> Pairs:
-            return association.assign(
-                association.costs_in_image(boxes, tracks.expected_boxes[rows])
+        elsewhere: Array | bool = False
+        if pose is not None:  # a leaf can give a wrong range, but not a wrong bearing
+            across_squared, _ = association.offsets_from_sight(
+                fruits.positions[left] - pose[:3, 3], tracks.positions[rows] - pose[:3, 3]
             )
+            elsewhere = across_squared > tracks.diameters[rows] ** 2
+
+        def pairs() -> Pairs:
+            costs = association.costs_in_image(boxes, tracks.expected_boxes[rows])
+            return association.assign(costs + elsewhere)
 
         found, partners = pairs()
         if not len(in_space[0]):

@@ -69,12 +69,21 @@ class TrackTable:
         self._next_id = first_id
         self.merged: list[int] = []  # ids that the latest frame showed to be another one's fruit
 
+    def reserve(self, count: int) -> None:
+        """Make room for `count` new tracks. A full table forgets those unseen for longest."""
+        size = len(self.tracks)
+        if size - np.count_nonzero(self.tracks.ids) >= count:
+            return
+        if more := min(max(size, count, 256), MAX_TRACKS - size):
+            self.tracks = Tracks.concatenate([self.tracks, Tracks.free(more)])
+            self.tracks = self.tracks.replace(positions=np.asfortranarray(self.tracks.positions))
+            self.viewpoints = Viewpoints.concatenate([self.viewpoints, Viewpoints.none(more)])
+        if more < count:  # free rows sort first
+            self.remove(np.argsort(self.tracks.stamps)[: size // 20 + count])
+
     def add(self, count: int) -> Array:
-        """The rows of `count` new tracks. A full table forgets those unseen for longest."""
+        """The rows of `count` new tracks, which `reserve` has made room for."""
         rows = np.flatnonzero(self.tracks.ids == 0)[:count] if count else np.empty(0, int)
-        if len(rows) < count:
-            self._make_room(count - len(rows))
-            return self.add(count)
         self.tracks.ids[rows] = self._next_id + np.arange(count)
         self._next_id += count
         return rows
@@ -88,12 +97,3 @@ class TrackTable:
         x, y, z = self.tracks.positions.T
         inside = (x >= low[0]) & (x <= high[0]) & (y >= low[1]) & (y <= high[1])
         return np.flatnonzero(inside & (z >= low[2]) & (z <= high[2]))
-
-    def _make_room(self, count: int) -> None:
-        size = len(self.tracks)
-        if more := min(max(size, count, 256), MAX_TRACKS - size):
-            self.tracks = Tracks.concatenate([self.tracks, Tracks.free(more)])
-            self.tracks = self.tracks.replace(positions=np.asfortranarray(self.tracks.positions))
-            self.viewpoints = Viewpoints.concatenate([self.viewpoints, Viewpoints.none(more)])
-        else:
-            self.remove(np.argsort(self.tracks.stamps)[: size // 20 + count])

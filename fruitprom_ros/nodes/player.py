@@ -34,7 +34,7 @@ class BagPlayer(CameraStandIn):
 
     def run(self) -> None:
         frames = BagFrames(Path(self.settings.bag).expanduser(), self.settings.image_topic)
-        self.connect(with_depth=bool(frames.topics.depth))
+        self.connect_detector(with_depth=bool(frames.topics.depth))
         time.sleep(1)  # for the planner
         stamp, due, played, held = None, time.monotonic(), 0, []
         for frame, transforms in ahead(frames.with_transforms()):

@@ -45,7 +45,7 @@ class CameraStandIn(Node):
         for topic, message in camera_messages(ros_types, frame).items():
             self._outputs[topic].publish(message)
 
-    def connect(self, with_depth: bool) -> None:
+    def connect_detector(self, with_depth: bool) -> None:
         """Wait until the detector is listening."""
         if with_depth:
             self._outputs["depth"] = self.create_publisher(Image, "depth", 5)
@@ -79,7 +79,8 @@ class RobotStandIn(CameraStandIn):
         self._resets = self.create_client(Trigger, "reset_map")
 
     def connect(self, with_depth: bool) -> None:
-        super().connect(with_depth)
+        """Wait until both nodes are listening."""
+        self.connect_detector(with_depth)
         self.wait(
             lambda: "plan" in self._latest and self._reports.service_is_ready(),
             "harvest_planner",

@@ -47,8 +47,9 @@ def test_a_jump_back_in_time_forgets_the_future(tree):
 
 def test_nan_is_ignored_and_loops_end(tree):
     tree.add("base", "camera", None, [np.nan, *STILL[1:]])
-    tree.add("camera", "odom", None, STILL)
     assert tree.lookup("base", "camera", 10 * SECOND)[2, 3] == 1
+    tree.add("camera", "odom", None, STILL)
+    assert tree.root("camera") == "odom"
 
 
 def test_the_history_is_bounded():

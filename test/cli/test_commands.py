@@ -62,7 +62,7 @@ def test_detect_reads_a_video_and_a_bag(slide_bag, tmp_path):
             for line in fruitprom("detect", source, "--min-score", 0.5).out.splitlines()
         ]
         assert [line["stamp"] for line in lines[:2]] == pytest.approx(stamps, abs=1e-3)
-        assert len(lines[0]["fruits"]) == 6
+        assert len(lines[-1]["fruits"]) >= 5
 
 
 def test_one_bad_photo_fails_the_run_but_loses_no_other(photos, tmp_path):

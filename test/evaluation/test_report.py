@@ -68,7 +68,7 @@ def test_a_replays_report_shows_its_summary(page, slide_bag, tmp_path):
 
 def test_the_sliders_follow_the_pick_rule_with_ten_thousand_fruit(page, tmp_path):
     fruit = many_fruit(10_000)
-    Report("row", TOMATO_SCALE, GATES, fruit, {}, axes="xyz").write(tmp_path / "report.html")
+    Report("row", TOMATO_SCALE, GATES, fruit, {}, axes=list("xyz")).write(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     assert page.inner_text("#headline").startswith(f"{(fruit.verdicts == 'pick').sum()} of 10000 ")
     page.fill("#probability", "0.6")
@@ -89,6 +89,7 @@ def test_names_stay_text(page, tmp_path):
         many_fruit(2, MARKUP),
         {"colour": MARKUP},
         [MARKUP],
+        axes=[MARKUP] * 3,
         stream=[[[MARKUP]]],
     )
     report.write(tmp_path / "report.html")

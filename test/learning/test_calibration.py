@@ -11,6 +11,7 @@ from fruitprom_ros.evaluation.picking import harvest, picks
 from fruitprom_ros.evaluation.uncertainty import uncertainty_metrics
 from fruitprom_ros.learning.calibration import calibrated, fit_calibration
 from fruitprom_ros.learning.certification import RISK, TooFewLabels, certify, log_evidence
+from fruitprom_ros.learning.rendered import rendered_dataset
 from fruitprom_ros.maturity import TOMATO_SCALE
 from fruitprom_ros.models.card import ModelCard
 
@@ -72,7 +73,8 @@ def test_the_command_certifies_only_the_given_window_and_only_on_fresh_images(tm
     output = tmp_path / "model.safetensors"
     command = ["calibrate", "--data", labelled, "--window", "unripe"]
     assert "it needs about" in fruitprom(*command, "--output", output, status=1).err
-    fruitprom(*command, "--limit", "0.5", "--output", output)
+    rendered_dataset(tmp_path / "more", 30, TOMATO_SCALE, seed=98)
+    fruitprom(*command, "--data", tmp_path / "more", "--limit", "0.5", "--output", output)
     first, *others = ModelCard.read(output).thresholds
     assert (first.window, first.certified, [each.certified for each in others]) == (
         (0, 0.3),

@@ -47,7 +47,7 @@ def write_ros1(path, messages):
             writer.write(
                 connection,
                 time,
-                store.cdr_to_ros1(typestore().serialize_cdr(message, type_), type_),
+                typestore().cdr_to_ros1(typestore().serialize_cdr(message, type_), type_),
             )
     return path
 

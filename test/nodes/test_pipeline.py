@@ -1,0 +1,157 @@
+"""Both nodes together, over DDS."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from fruitprom_ros.msg import FruitArray, HarvestPlan
+from rosgraph_msgs.msg import Clock
+from support.commands import ROOT, fruitprom, read_json
+from support.scenes import STILL, wall_frame
+from visualization_msgs.msg import Marker, MarkerArray
+
+from fruitprom_ros.camera.feed import stamp_of
+from fruitprom_ros.camera.photos import read_photo, write_photo
+from fruitprom_ros.harvest import PlannerSettings
+from fruitprom_ros.messages.common import time_message
+from fruitprom_ros.nodes.running import ros_types
+from fruitprom_ros.recordings.bag_frames import BagFrames
+from fruitprom_ros.simulation.robot import REACH, Robot
+from fruitprom_ros.simulation.scoring import DEFAULT_POLICY, Scoreboard
+from fruitprom_ros.simulation.world import World, WorldPlan
+
+PLACED = [("odom", "camera", None, STILL)]
+
+
+def start_both(probe, **parameters):
+    processes = probe.start("detector"), probe.start("planner", **{"max_age": 3} | parameters)
+    probe.connect(with_depth=True)
+    return processes
+
+
+def show(probe, frames=4, transforms=()):
+    for _ in range(frames):
+        _, targets = probe.show(replace(wall_frame(), stamp=probe.now()), transforms)
+    return targets
+
+
+def test_settings_change_at_run_time_and_markers_follow(probe):
+    drawings = probe.listen(MarkerArray, "markers")
+    start_both(probe)
+    assert sorted(show(probe).verdicts)[:2] == ["PICK", "PICK"]
+    assert sum(marker.type == Marker.SPHERE for marker in drawings[-1].markers) == 6
+
+    assert "neither a number nor a stage" in probe.set("harvest_planner", window="purple").reason
+    assert not probe.set("harvest_planner", reach=-1.0).successful
+    assert probe.set("harvest_planner", window="unripe").successful
+    assert (show(probe, 1).mean[:2] < 0.2).all()
+    assert probe.set("harvest_planner", reach=0.2).successful
+    assert show(probe, 1).verdicts.count("out_of_reach") == 2
+
+
+def test_a_missing_transform_or_a_dead_detector_leaves_no_picks(probe):
+    plans = probe.listen(HarvestPlan, "harvest_plan")
+    detector, _ = start_both(probe, fixed_frame="nowhere", max_age=1)
+    probe.diagnosis(
+        "harvest_planner",
+        "NO_TRANSFORM: no transform joins",
+        lambda: probe.publish(replace(wall_frame(), stamp=probe.now())),
+    )
+    assert show(probe, transforms=[("nowhere", "camera", None, STILL)]).picks.any()
+    detector.popen.kill()
+    probe.wait(lambda: plans[-1].status == HarvestPlan.STATUS_STALE, "a stale plan")
+    assert [target.action for target in plans[-1].targets] == [0] * 6
+
+
+def test_a_restarted_planner_repeats_no_id(probe):
+    _, planner = start_both(probe)
+    first = show(probe).ids
+    planner.stop()
+    probe.start("planner")
+    probe.diagnosis("harvest_planner", "NO_INPUT")
+    probe.pause(0.5)
+    assert show(probe).ids.min() > first.max()
+
+
+def test_the_example_picker_picks_each_ripe_fruit_once(probe):
+    start_both(probe, fixed_frame="odom")
+    assert show(probe, transforms=PLACED).picks.sum() == 2
+    picker = probe.start("example_picker")
+    probe.repeat(lambda: None, lambda: len(show(probe, 1)) == 4)
+    assert not show(probe).picks.any()
+    assert picker.log.count("picking") == 2
+
+
+def test_two_cameras_in_two_namespaces_feed_one_planner(probe, new_probe):
+    other, plans = new_probe(), probe.listen(HarvestPlan, "harvest_plan")
+    start_both(probe, fixed_frame="odom")
+    other.start("detector", [f"fruits:={probe.get_namespace()}/fruits"])
+    camera = replace(wall_frame(), frame_id="wrist")
+    other.connect_detector(with_depth=True)
+    show(probe, transforms=[*PLACED, ("odom", "wrist", None, [1, 0, 0, 0, 0, 0, 1])])
+    probe.repeat(
+        lambda: other.publish(replace(camera, stamp=probe.now())),
+        lambda: len(plans[-1].targets) == 12,
+    )
+    assert (
+        sorted(target.box_frame_id for target in plans[-1].targets)
+        == ["camera"] * 6 + ["wrist"] * 6
+    )
+
+
+def test_the_live_nodes_decide_as_replay_does_and_survive_a_looped_bag(probe, slide_bag, tmp_path):
+    fruitprom("replay", slide_bag, "--output", tmp_path)
+    expected = sorted(read_json(tmp_path / "summary.json")["targets"], key=lambda each: each["id"])
+    clock = probe.create_publisher(Clock, "/clock", 10)
+    start_both(probe, fixed_frame="odom", use_sim_time="true")
+    for _ in range(2):
+        for frame, transforms in BagFrames(slide_bag).with_transforms():
+            clock.publish(Clock(clock=time_message(ros_types, frame.stamp)))
+            probe.pause(0.05)
+            _, targets = probe.show(frame, transforms)
+        targets = targets[np.argsort(targets.ids)]
+        assert targets.verdicts == [each["reason"].replace("none", "PICK") for each in expected]
+        assert targets.alpha == pytest.approx([each["alpha"] for each in expected])
+        assert targets.positions == pytest.approx(
+            np.array([each["position"] for each in expected]), abs=1e-4
+        )
+
+
+def test_the_bag_player_drives_the_nodes_on_simulated_time(probe, slide_bag):
+    arrays, plans = probe.listen(FruitArray, "fruits"), probe.listen(HarvestPlan, "harvest_plan")
+    for node, parameters in (("detector", {}), ("planner", {"fixed_frame": "odom"})):
+        probe.start(node, use_sim_time="true", **parameters)
+    player = probe.start("player", bag=slide_bag)
+    probe.wait(lambda: player.popen.poll() is not None, "the player", 60)
+    assert (player.popen.returncode, plans[-1].status, len(plans[-1].targets)) == (
+        0,
+        HarvestPlan.STATUS_OK,
+        6,
+    )
+    assert stamp_of(arrays[-1].header) == list(BagFrames(slide_bag))[-1].stamp
+
+
+def test_the_loop_closes_through_the_real_nodes(probe, detector):
+    start_both(probe, fixed_frame="odom", reach=REACH)
+    robot = Robot(World(WorldPlan(seed=0, length=1)), probe)
+    stories = [story for _, _, story in robot.harvest()]
+    board = Scoreboard(PlannerSettings().thresholds(robot.scale, detector.card.thresholds))
+    board.add(robot)
+    ours = board.summary()["policies"][DEFAULT_POLICY]
+    assert ours["yield"] > 0.6
+    assert ours["wrong"] <= 1
+    assert (~robot.world.present).sum() == sum(story.endswith("picked") for story in stories)
+
+
+def test_the_demo_takes_a_users_photo(tmp_path, detector):
+    write_photo(photo := tmp_path / "my 'row': 1.png", wall_frame().rgb)
+    demo = [sys.executable, ROOT / "tools/demo.py"]
+    result = subprocess.run(
+        [*demo, photo], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert (result.stdout.count("PICK"), result.stdout.count("SKIP")) == (2, 4)
+    assert read_photo(tmp_path / "demo/result.jpg").shape == (480, 640, 3)
+    missing = subprocess.run([*demo, "missing.jpg"], cwd=tmp_path, capture_output=True, text=True)
+    assert (missing.returncode, "Traceback" in missing.stderr) == (1, False)
