@@ -1,7 +1,7 @@
 """Array aliases, and the struct of arrays that fruit, labels and tracks are kept in."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -41,3 +41,13 @@ class Rows:
     def concatenate(cls: type[RowsT], parts: Sequence[RowsT]) -> RowsT:
         names = vars(parts[0])
         return cls(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in names})
+
+
+def rows(*columns: Array | Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    """Zip columns, with arrays as Python's own numbers."""
+    plain = (column.tolist() if hasattr(column, "tolist") else column for column in columns)
+    return zip(*plain, strict=True)
+
+
+def named_rows(columns: Mapping[str, Array | Sequence[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in rows(*columns.values())]

@@ -21,9 +21,10 @@ class InputError(ValueError):
 @contextmanager
 def blaming(subject: object, *errors: type[Exception]) -> Iterator[None]:
     """Turn a library's `errors` into a one-line InputError about `subject`, usually a path."""
+    caught: tuple[type[Exception], ...] = (InputError, *errors)
     try:
         yield
-    except (InputError, *errors) as error:
+    except caught as error:
         cause = f"missing {error}" if isinstance(error, KeyError) else str(error)
         if isinstance(error, OSError) and error.strerror:
             cause = error.strerror

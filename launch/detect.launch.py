@@ -1,4 +1,4 @@
-"""The detector and the planner. `ros2 launch fruitprom_ros detect.launch.py -s` lists the arguments."""
+"""The detector and the planner. Add `-s` to the launch command to list the arguments."""
 
 from pathlib import Path
 

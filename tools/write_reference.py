@@ -38,7 +38,8 @@ def parameter_file() -> str:
 
 def table(declarations: dict[str, Declaration]) -> str:
     rows = [
-        f"| `{name}`{' ↻' * each.live} | `{json.dumps(each.default)}` | {each.allowed} | {each.description} |"
+        f"| `{name}`{' ↻' * each.live} | `{json.dumps(each.default)}` | {each.allowed} | "
+        f"{each.description} |"
         for name, each in declarations.items()
     ]
     return "\n".join(["| Name | Default | Allowed | Meaning |", "|---|---|---|---|", *rows])

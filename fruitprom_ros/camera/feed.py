@@ -84,16 +84,19 @@ def stamp_of(header: Any) -> int:
 
 def lens_of(info: Any, image_topic: str) -> Intrinsics:
     """A rectified image, which by convention has `rect` in its name, is described by P, not K."""
-    k, p, d = (getattr(info, name, getattr(info, name.upper(), ())) for name in "kpd")  # ROS 1: K
+    k, p, d = (getattr(info, name, getattr(info, name.upper(), [])) for name in "kpd")  # ROS 1: K
     if "rect" in base_topic(image_topic).rpartition("/")[2] and p[0] > 0:
-        (fx, fy, cx, cy), d = (p[index] for index in (0, 5, 2, 6)), ()
+        (fx, fy, cx, cy), d = (p[index] for index in (0, 5, 2, 6)), []
     else:
         fx, fy, cx, cy = (k[index] for index in (0, 4, 2, 5))
     roi = info.roi
     return Intrinsics(
         roi.width or info.width,
         roi.height or info.height,
-        *map(float, (fx, fy, cx - roi.x_offset, cy - roi.y_offset)),
+        float(fx),
+        float(fy),
+        float(cx - roi.x_offset),
+        float(cy - roi.y_offset),
         distortion=tuple(map(float, d)),
         distortion_model=info.distortion_model or "plumb_bob",
     )

@@ -41,7 +41,8 @@ def bench(
     speed_up = times[EAGER]["median_ms"] / times[NETWORK]["median_ms"]
 
     out.print(
-        f"{detector.runtime.name}: {width}x{height} in, {size[0]}x{size[1]} to the network, {found} fruit out"
+        f"{detector.runtime.name}: {width}x{height} in, {size[0]}x{size[1]} to the network, "
+        f"{found} fruit out"
     )
     print_table(
         ["ms", "median", "p99"],

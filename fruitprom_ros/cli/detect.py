@@ -84,6 +84,8 @@ def detect(
 
 
 def _line(frame: "Frame", fruits: "Fruits", is_photo: bool) -> dict[str, Any]:
+    from fruitprom_ros.arrays import named_rows
+
     columns = {
         "box": fruits.boxes.round(2),
         "score": fruits.scores,
@@ -91,11 +93,10 @@ def _line(frame: "Frame", fruits: "Fruits", is_photo: bool) -> dict[str, Any]:
         "beta": fruits.beta,
         "stage_probabilities": fruits.stage_probabilities,
     }
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
     return {
         "source": frame.source,
         "stamp": None if is_photo else frame.stamp / 1e9,
         "width": frame.rgb.shape[1],
         "height": frame.rgb.shape[0],
-        "fruits": [dict(zip(columns, row, strict=True)) for row in rows],
+        "fruits": named_rows(columns),
     }

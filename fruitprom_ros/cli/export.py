@@ -23,5 +23,6 @@ def export(
         find_model(model), claim(output, overwrite), (width, height)
     )
     out.print(
-        f"Wrote {output}, for input 1x{rows}x{columns}x3. Its scores are within {difference:.1g} of torch's."
+        f"Wrote {output}, for input 1x{rows}x{columns}x3. Its scores are within {difference:.1g} "
+        "of torch's."
     )

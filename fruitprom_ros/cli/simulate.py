@@ -61,7 +61,8 @@ def simulate(
     )
     counts, error = scores["counts"], scores["median_position_error"]
     out.print(
-        f"Counted {counts['counted']} fruit where {counts['visible']} were visible ({scores['count_error']:+.1%})."
+        f"Counted {counts['counted']} fruit where {counts['visible']} were visible "
+        f"({scores['count_error']:+.1%})."
     )
     if error is not None:
         out.print(f"The median position error is {1000 * error:.1f} mm at 0.3 to 1 m.")

@@ -55,7 +55,7 @@ class Folder:
                 path.parent == near.parent,
             )
 
-        *others, best = sorted(self._photos.get(stem, []), key=likeness) or [None]
-        if best and others and others[-1] and likeness(others[-1]) == likeness(best):
-            raise InputError(f"{name!r} could be {others[-1]} or {best}")
-        return best
+        photos = sorted(self._photos.get(stem, []), key=likeness, reverse=True)
+        if len(photos) > 1 and likeness(photos[0]) == likeness(photos[1]):
+            raise InputError(f"{name!r} could be {photos[0]} or {photos[1]}")
+        return photos[0] if photos else None

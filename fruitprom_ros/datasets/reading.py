@@ -96,7 +96,7 @@ def _annotated_splits(path: Path) -> dict[str, list[AnnotatedImage]]:
 
 def _listed_splits(folder: Folder) -> dict[str, str]:
     """The split of each photo's stem, from lists such as VOC's ImageSets/Main/train.txt."""
-    listed = {}
+    listed: dict[str, str] = {}
     for file in folder.with_suffix(".txt"):
         split = split_of(Path(file.name), Path())
         if split and file.stem.isalpha():

@@ -38,7 +38,7 @@ def stage_ap(results: Results, scale: Scale) -> dict[str, float | None]:
         for box, stage, spanned in zip(
             boxes, single_stage(intervals, scale), scale.spanned(intervals), strict=True
         ):
-            stages = np.flatnonzero(spanned) if stage < 0 else [stage]
+            stages = np.flatnonzero(spanned).tolist() if stage < 0 else [stage]
             truth += [_entry(index, box, each, iscrowd=int(stage < 0)) for each in stages]
         scores = fruits.scores * fruits.stage_probabilities.max(axis=1)
         found += [

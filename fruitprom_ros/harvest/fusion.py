@@ -32,8 +32,10 @@ class Viewpoints(Rows):
     @classmethod
     def none(cls, count: int) -> "Viewpoints":
         shape = (count, VIEWPOINTS)
-        counts = (np.zeros(shape, np.int64) for _ in range(2))
-        return cls(np.zeros((*shape, 3)), *counts, np.full(shape, 0.5), np.full(shape, 1 / 12))
+        frames, stamps = np.zeros((2, *shape), np.int64)
+        return cls(
+            np.zeros((*shape, 3)), frames, stamps, np.full(shape, 0.5), np.full(shape, 1 / 12)
+        )
 
     def add(self, alpha: Array, beta: Array, directions: Array, stamp: int) -> None:
         """Take one more frame of each fruit, seen along `directions` (N, 3)."""

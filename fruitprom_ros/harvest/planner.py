@@ -175,7 +175,10 @@ class Planner:
     def _take(self, sighting: Sighting, now: int) -> None:
         name, stamp, settings = sighting.frame_id, sighting.stamp, self.settings
         if (early := (stamp - now) / SECOND) > settings.max_age:
-            why = f"the image is stamped {early:.1f} s in the future; check the clocks and use_sim_time"
+            why = (
+                f"the image is stamped {early:.1f} s in the future; check the clocks and "
+                "use_sim_time"
+            )
             return self.refuse(name, why, now, Status.STALE)
         frame = settings.fixed_frame or name
         pose = self.transforms.lookup(frame, name, stamp) if settings.fixed_frame else None

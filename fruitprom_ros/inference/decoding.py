@@ -18,14 +18,14 @@ def merge_candidates(candidates: Array, min_score: float) -> Array:
     """Keep each fruit's best candidate, averaged with those that agree with it. Best first."""
     boxes, scores = candidates[:, :4], candidates[:, 4]
     corners_and_sides = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]], dtype=float)
-    leaders = np.array(cv2.dnn.NMSBoxes(corners_and_sides, scores, min_score, SAME_FRUIT_IOU), int)  # type: ignore[arg-type]
-    merged = candidates[leaders]
+    leaders = cv2.dnn.NMSBoxes(corners_and_sides, scores, min_score, SAME_FRUIT_IOU)  # type: ignore[arg-type]
+    merged = candidates[np.array(leaders, np.intp)]
     for start in range(0, len(merged), 256):  # in blocks, to bound the memory of a tiled photo
         block = merged[start : start + 256]
         agrees = (box_iou(block[:, :4], boxes) >= VOTER_IOU) & (
             scores >= VOTER_SCORE_SHARE * block[:, 4:5]
         )
-        votes = agrees * scores
+        votes: Array = agrees * scores
         votes /= votes.sum(axis=1, keepdims=True)
         block[:, :4] = votes @ boxes
         block[:, 5:] = np.exp(votes @ np.log(candidates[:, 5:] + 1e-12))

@@ -126,7 +126,7 @@ class Crops(torch.utils.data.Dataset[Crop]):
         return labels
 
     def _paste_leaves(self, rgb: Array, labels: Labels, rng: Generator) -> None:
-        """Leaves over fruit that keeps its label teach doubt. Look-alikes teach what is no fruit."""
+        """Leaves over fruit that keeps its label teach doubt. Look-alikes teach refusal."""
         for box in labels.boxes[rng.random(len(labels)) < 0.35]:
             side, bearing = np.mean(box[2:] - box[:2]), rng.uniform(0, 2 * np.pi)
             offset = side * rng.uniform(0.25, 0.7) * np.array([np.cos(bearing), np.sin(bearing)])

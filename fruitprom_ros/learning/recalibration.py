@@ -40,7 +40,10 @@ def recalibrate(
     distinct = {fingerprint(image.path): image for image in sorted(images, key=lambda i: i.path)}
     used = set(card.seen_images) if certified else set()
     usable = [image for mark, image in distinct.items() if mark not in used]
-    spent = f"{len(images) - len(usable)} of the {len(images)} images are copies, or trained or selected this model"
+    spent = (
+        f"{len(images) - len(usable)} of the {len(images)} images are copies, or trained or "
+        "selected this model"
+    )
     if len(usable) < _MIN_IMAGES:
         raise InputError(f"too few images are left: {spent}")
     if len(usable) < len(images):

@@ -33,7 +33,7 @@ class RtDetrObjective(nn.Module):
             layers = [(each, match(each, batch, self.maturity_loss)) for each in found]
             layers += [(each, hint_pairs) for each in hinted]
             score, box = (
-                sum(parts)
+                torch.stack(parts).sum()
                 for parts in zip(*(self._detection(*layer, batch) for layer in layers), strict=True)
             )
             return Losses(score, box, MATURITY_WEIGHT * self._maturity(layers, batch))

@@ -72,7 +72,7 @@ class Trainer:
             for group in self.optimiser.param_groups:
                 group["lr"] = group["peak"] * _schedule(self.step, self.recipe.steps)
             losses = self._wrapped(batch.to(accelerator.device))
-            total = sum(losses)
+            total = torch.stack(losses).sum()
             if not torch.isfinite(total):
                 raise InputError(f"training diverged at step {self.step}; lower learning_rate")
             accelerator.backward(total)

@@ -1,10 +1,10 @@
 """The parts that several messages share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from fruitprom_ros import maturity
-from fruitprom_ros.arrays import Array
+from fruitprom_ros.arrays import Array, rows
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.maturity import Thresholds
 
@@ -46,9 +46,3 @@ def thresholds_message(types: Types, thresholds: Thresholds) -> Any:
         min_probability=float(thresholds.min_probability),
         certified=thresholds.certified,
     )
-
-
-def rows(*columns: Array | Sequence[Any]) -> Iterator[tuple[Any, ...]]:
-    """Zip columns, with arrays as Python's own numbers."""
-    plain = (column.tolist() if hasattr(column, "tolist") else column for column in columns)
-    return zip(*plain, strict=True)

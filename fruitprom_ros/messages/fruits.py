@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from fruitprom_ros.arrays import named_rows, rows
 from fruitprom_ros.camera.feed import stamp_of
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Fruits, Sighting, box_centres
@@ -14,22 +15,21 @@ from fruitprom_ros.messages.common import (
     maturity_messages,
     point_messages,
     pose_message,
-    rows,
     thresholds_message,
 )
 
 
 def fruit_array(types: Types, sighting: Sighting) -> Any:
     fruit, fruits = types("fruitprom_ros/Fruit"), sighting.fruits
-    columns = rows(
-        list(fruits.boxes.astype(float)),
-        fruits.scores,
-        maturity_messages(types, fruits.alpha, fruits.beta, fruits.stage_probabilities),
-        fruits.located,
-        point_messages(types, fruits.positions),
-        list(fruits.covariances.reshape(-1, 9)),
-        fruits.diameters,
-    )
+    columns: dict[str, Any] = {
+        "box": list(fruits.boxes.astype(float)),
+        "score": fruits.scores,
+        "maturity": maturity_messages(types, fruits.alpha, fruits.beta, fruits.stage_probabilities),
+        "has_position": fruits.located,
+        "position": point_messages(types, fruits.positions),
+        "position_covariance": list(fruits.covariances.reshape(-1, 9)),
+        "diameter": fruits.diameters,
+    }
     return types("fruitprom_ros/FruitArray")(
         header=header_message(types, sighting.stamp, sighting.frame_id),
         width=sighting.width,
@@ -39,18 +39,7 @@ def fruit_array(types: Types, sighting: Sighting) -> Any:
         model_hash=sighting.model_hash,
         thresholds=[thresholds_message(types, gates) for gates in sighting.thresholds],
         has_depth=sighting.has_depth,
-        fruits=[
-            fruit(
-                box=box,
-                score=score,
-                maturity=maturity,
-                has_position=located,
-                position=position,
-                position_covariance=covariance,
-                diameter=diameter,
-            )
-            for box, score, maturity, located, position, covariance, diameter in columns
-        ],
+        fruits=[fruit(**fields) for fields in named_rows(columns)],
     )
 
 

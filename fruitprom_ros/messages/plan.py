@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fruitprom_ros.arrays import named_rows, rows
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.drawing import maturity_colours
 from fruitprom_ros.harvest.plan import REASON_NAMES, Plan, Targets
@@ -14,7 +15,6 @@ from fruitprom_ros.messages.common import (
     maturity_messages,
     point_messages,
     pose_message,
-    rows,
     thresholds_message,
     time_message,
 )
@@ -26,19 +26,21 @@ def harvest_plan(types: Types, plan: Plan) -> Any:
     target, targets = types("fruitprom_ros/HarvestTarget"), plan.targets
     stages = plan.scale.probabilities(targets.alpha, targets.beta)
     times = {stamp: time_message(types, stamp) for stamp in set(targets.stamps.tolist())}
-    columns = rows(
-        targets.ids,
-        targets.reasons,
-        list(targets.boxes),
-        targets.stamps,
-        targets.cameras,
-        targets.located,
-        point_messages(types, targets.positions),
-        list(targets.covariances.reshape(-1, 9)),
-        targets.diameters,
-        maturity_messages(types, targets.alpha, targets.beta, stages),
-        targets.window_probabilities,
-    )
+    columns: dict[str, Any] = {
+        "id": targets.ids,
+        "action": targets.picks.astype(int),
+        "reason": targets.reasons,
+        "reason_name": [REASON_NAMES[reason] for reason in targets.reasons.tolist()],
+        "box": list(targets.boxes),
+        "box_stamp": [times[stamp] for stamp in targets.stamps.tolist()],
+        "box_frame_id": targets.cameras,
+        "has_position": targets.located,
+        "position": point_messages(types, targets.positions),
+        "position_covariance": list(targets.covariances.reshape(-1, 9)),
+        "diameter": targets.diameters,
+        "maturity": maturity_messages(types, targets.alpha, targets.beta, stages),
+        "window_probability": targets.window_probabilities,
+    }
     return types("fruitprom_ros/HarvestPlan")(
         header=header_message(types, plan.stamp, plan.frame_id),
         status=plan.status.value,
@@ -46,24 +48,7 @@ def harvest_plan(types: Types, plan: Plan) -> Any:
         stage_names=list(plan.scale.stages),
         thresholds=thresholds_message(types, plan.thresholds),
         omitted=plan.omitted,
-        targets=[
-            target(
-                id=id_,
-                action=int(not reason),
-                reason=reason,
-                reason_name=REASON_NAMES[reason],
-                box=box,
-                box_stamp=times[stamp],
-                box_frame_id=camera,
-                has_position=located,
-                position=position,
-                position_covariance=covariance,
-                diameter=diameter,
-                maturity=maturity,
-                window_probability=p,
-            )
-            for id_, reason, box, stamp, camera, located, position, covariance, diameter, maturity, p in columns
-        ],
+        targets=[target(**fields) for fields in named_rows(columns)],
     )
 
 
@@ -89,7 +74,7 @@ def read_targets(message: Any) -> Targets:
 
 
 def markers(types: Types, plan: Plan) -> Any:
-    """A sphere in each fruit's colour, fainter with doubt; a label; and a line through the picks."""
+    """A sphere in each fruit's colour, fainter with doubt; a label; a line through the picks."""
     targets = plan.targets[plan.targets.located]
     header, centres = (
         header_message(types, plan.stamp, plan.frame_id),

@@ -114,7 +114,7 @@ class RtDetr(nn.Module):
         return answers
 
     def load_coco(self, name: str) -> None:
-        """Take all but the class heads from a checkpoint on the Hugging Face hub, or in a folder."""
+        """Take all but the class heads from a checkpoint: a Hugging Face name or a folder."""
         published = stock.RTDetrV2ForObjectDetection.from_pretrained(name, use_safetensors=True)
         weights = published.model.state_dict()
         for key, own in self.state_dict().items():

@@ -24,7 +24,7 @@ _SILENT_AFTER = 2.0  # s
 
 
 class FruitDetector(ManagedNode):
-    """Detects in a thread of its own, so that images, services and diagnostics never wait for it."""
+    """Detects in a thread of its own, so that images, services and diagnostics never wait."""
 
     def __init__(self) -> None:
         super().__init__("fruit_detector")
@@ -73,10 +73,11 @@ class FruitDetector(ManagedNode):
         else:
             level, message = DiagnosticStatus.OK, "detecting" if camera.received else "starting"
         self._frame_problem, self._lost_before = "", images.lost
-        values = {
+        values: dict[str, object] = {
             "model": f"{self.settings.model} ({self._detector.model_hash})",
             "device": self._detector.runtime.name,
-            "image topic": f"{images.topic} ({'reliable' if images.is_reliable else 'best effort'})",
+            "image topic": images.topic,
+            "reliability": "reliable" if images.is_reliable else "best effort",
             "depth": self._depth_problem
             or (camera.depths.topic if camera.feed.has_depth else "none"),
             "images received": camera.received,

@@ -16,7 +16,7 @@ _QUEUE_LENGTH = 5
 
 
 class Follower:
-    """Reliable wherever the publisher allows it: best effort loses about half of all large images."""
+    """Reliable wherever the publisher allows it: best effort loses about half of large images."""
 
     def __init__(
         self, node: Node, topics: Mapping[str, tuple[str, ...]], callback: Callable[[Any], None]

@@ -16,7 +16,7 @@ from fruitprom_ros.settings import Declaration, SettingsT
 
 
 def declare(node: Node, defaults: SettingsT) -> SettingsT:
-    """The settings that the node was started with. Those of other nodes may come along, by `/**`."""
+    """The settings that the node was started with. Other nodes' may come along, by `/**`."""
     given = {name: _value(each) for name, each in node._parameter_overrides.items()}
     with blaming("parameters"):
         settings = defaults.updated(defaults.own(given))

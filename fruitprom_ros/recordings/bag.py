@@ -24,9 +24,8 @@ _KINDS = {b"\x89MCAP": Mcap, b"SQLit": Sqlite, b"#ROSB": Ros1}
 class Bag:
     def __init__(self, path: Path) -> None:
         if not (files := bag_files(path)) or not path.exists():
-            raise InputError(
-                f"{path}: {'not an MCAP, sqlite3 or ROS 1 bag' if path.exists() else 'no such file or folder'}"
-            )
+            why = "not an MCAP, sqlite3 or ROS 1 bag" if path.exists() else "no such file or folder"
+            raise InputError(f"{path}: {why}")
         self.path = path
         self.damage: dict[str, str] = {}  # by file name, as far as reading has got
         self._scratch = TemporaryDirectory()

@@ -77,7 +77,10 @@ class Mcap(Storage):
 
 class Sqlite(Storage):
     def topics(self) -> dict[str, Topic]:
-        query = "SELECT name, type, count(*) FROM messages JOIN topics ON topic_id = topics.id GROUP BY name"
+        query = (
+            "SELECT name, type, count(*) FROM messages JOIN topics ON topic_id = topics.id GROUP "
+            "BY name"
+        )
         with suppress(sqlite3.DatabaseError), closing(self._connect()) as database:
             return {name: Topic(type_, count) for name, type_, count in database.execute(query)}
         return super().topics()
@@ -95,7 +98,10 @@ class Sqlite(Storage):
             is_whole = stated_pages * page_size <= self.path.stat().st_size
             order = "timestamp" if is_whole else "id"  # the index may be in the part that is lost
             wanted = ",".join(str(int(id_)) for id_ in known)
-            query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({wanted}) ORDER BY {order}"
+            query = (
+                f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({wanted}) "
+                f"ORDER BY {order}"
+            )
             for id_, time, data in database.execute(query):
                 yield Record(*known[id_], time, data)
 

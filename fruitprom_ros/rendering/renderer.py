@@ -55,7 +55,7 @@ def render(row: Row, lens: Intrinsics, pose: Array, light: Light) -> View:
     visible = np.zeros(len(centres))
     for index, window in windows:
         pixels = np.count_nonzero(canvas.owner[window] == index)
-        visible[index] = min(pixels / (np.pi / 4 * box_areas(whole_boxes[index])), 1)
+        visible[index] = np.minimum(pixels / (np.pi / 4 * box_areas(whole_boxes[index])), 1)
 
     lit = cv2.transform(
         cv2.GaussianBlur(canvas.rgba, (3, 3), 0.6), np.eye(3, 4) * [*light.gains, 0]

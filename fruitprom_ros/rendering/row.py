@@ -4,6 +4,7 @@ The near plants stand at y = 0, and a camera looks at them from y < 0.
 """
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -79,7 +80,7 @@ class _Grower:
     def add_plant(self, middle: Array) -> None:
         rng, picture = self.rng, textures.stem(self.rng)
         joints = middle + rng.normal(0, 0.012, (7, 3)) + np.outer(np.arange(-3, 4), [0, 0, 0.25])
-        for start, end in zip(joints[:-1], joints[1:], strict=True):
+        for start, end in pairwise(joints):
             self._add_stalk(start, end, 0.012, picture)
         for height in (rng.uniform(-0.12, -0.03), rng.uniform(0.1, 0.18)):
             self._add_truss(middle + np.array([0, 0, height]), picture)

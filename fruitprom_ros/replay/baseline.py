@@ -101,7 +101,7 @@ def _pairs(before: list[dict[str, Any]], after: list[dict[str, Any]]) -> list[tu
     first, second = (np.array([_place(target) for target in each]) for each in (before, after))
     distances, partners = KDTree(second).query(first)
     mutual = KDTree(first).query(second)[1][partners] == np.arange(len(first))
-    return [(row, partners[row]) for row in np.flatnonzero(mutual & (distances < 1))]
+    return [(row, partners[row]) for row in np.flatnonzero(mutual & (distances < 1)).tolist()]
 
 
 def _place(target: dict[str, Any]) -> Array:

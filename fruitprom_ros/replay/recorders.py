@@ -39,8 +39,9 @@ class Recorder:
                 self._bag.write(topic, frame.stamp, message)
 
     def close(self) -> None:
-        for writer in filter(None, (self._bag, self._video)):
-            writer.close()
+        for writer in (self._bag, self._video):
+            if writer:
+                writer.close()
 
 
 def _picture(frame: Frame, plan: Plan) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fruitprom_ros import maturity
+from fruitprom_ros.arrays import named_rows, rows
 from fruitprom_ros.assessment import exhibits_of
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.errors import InputError
@@ -19,7 +20,6 @@ from fruitprom_ros.evaluation.tables import Table
 from fruitprom_ros.fruits import box_centres
 from fruitprom_ros.harvest.plan import VERDICTS
 from fruitprom_ros.harvest.policy import judge_reach
-from fruitprom_ros.messages.common import rows
 from fruitprom_ros.replay.run import Replay
 
 SUMMARY_VERSION = 1
@@ -33,7 +33,7 @@ def summarise(replay: Replay) -> tuple[dict[str, Any], Report]:
     scale, thresholds = replay.assessment.scale, replay.assessment.thresholds
     fruit, axes = _judged(replay)
     targets, stream, topics = _targets(replay, fruit), replay.stream.summary(), replay.frames.topics
-    summary = {
+    summary: dict[str, Any] = {
         "format_version": SUMMARY_VERSION,
         "bag": str(replay.frames.bag.path),
         "complete": replay.is_complete,
@@ -94,7 +94,7 @@ def _judged(replay: Replay) -> tuple[Exhibits, tuple[str, ...]]:
 def _targets(replay: Replay, fruit: Exhibits) -> list[dict[str, Any]]:
     entries, scale = replay.ledger.entries, replay.assessment.scale
     located, picked = np.isfinite(entries.positions[:, 0]), fruit.verdicts == "pick"
-    columns = {
+    columns: dict[str, Any] = {
         "id": entries.ids,
         "position": [
             p if known else None for p, known in rows(entries.positions.round(4), located)
@@ -115,7 +115,7 @@ def _targets(replay: Replay, fruit: Exhibits) -> list[dict[str, Any]]:
         "first_stamp": entries.first_stamps / SECOND,
         "first_box": entries.first_boxes.round(1),
     }
-    return [dict(zip(columns, row, strict=True)) for row in rows(*columns.values())]
+    return named_rows(columns)
 
 
 def _warnings(replay: Replay, stream: dict[str, Any]) -> list[str]:

@@ -51,7 +51,7 @@ class Robot:
         self.second_looks, self.scale = 0, TOMATO_SCALE
 
     def harvest(self) -> Iterator[tuple[Targets, float, str]]:
-        """Drive along the row. Yields each target acted on, its true maturity, and what was done."""
+        """Drive along the row. Yields each target, its true maturity, and what was done."""
         handled: set[int] = set()
         for x in np.arange(-0.5, self.world.plan.length + 0.6, _STEP):
             self.world.drive(_STEP)

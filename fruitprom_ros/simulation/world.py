@@ -50,7 +50,7 @@ class World:
         )
 
     def capture(self, pose: Array, stamp: int) -> tuple[Frame, Transform, Array]:
-        """The frame at a true `pose` (4, 4), what odometry says of it, and (F,) each fruit's share in sight."""
+        """The frame at a true `pose` (4, 4), its odometry, and (F,) each fruit's share in sight."""
         self._frames += 1
         sway = _SWAY * np.sin(0.5 * self._frames + 4 * self.row.centres[:, :1]) * [1, 0.6, 0]
         centres = np.where(self.present[:, None], self.row.centres + sway, _GONE)

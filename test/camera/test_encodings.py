@@ -22,7 +22,8 @@ import pickle, sys
 from cv_bridge import CvBridge
 from sensor_msgs.msg import Image
 messages = pickle.load(sys.stdin.buffer)
-pickle.dump([CvBridge().imgmsg_to_cv2(Image(**m), "rgb8").tolist() for m in messages], sys.stdout.buffer)
+images = [CvBridge().imgmsg_to_cv2(Image(**each), "rgb8").tolist() for each in messages]
+pickle.dump(images, sys.stdout.buffer)
 """
 
 

@@ -99,7 +99,10 @@ def test_a_mistake_gives_one_line(photos, monkeypatch, detector, arguments, caus
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, fruitprom_ros.cli.__main__; assert not {'numpy', 'torch', 'cv2'} & set(sys.modules)"
+    code = (
+        "import sys, fruitprom_ros.cli.__main__; assert not {'numpy', 'torch', 'cv2'} & "
+        "set(sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -12,12 +12,13 @@ from fruitprom_ros.maturity import TOMATO_SCALE, Scale
 BOXES = [[10, 20, 50, 60], [100, 10, 180, 90]]
 INTERVALS = [[0.9, 1], [0, 0.3]]
 YOLO = "0 0.15 0.4 0.2 0.4\n1 0.7 0.5 0.4 0.8\n"
-VOC = "<annotation><filename>a.jpg</filename><size><width>200</width><height>100</height></size>{}</annotation>".format(
-    "".join(
-        f"<object><name>{name}</name><bndbox><xmin>{a}</xmin><ymin>{b}</ymin><xmax>{c}</xmax><ymax>{d}</ymax></bndbox></object>"
-        for name, (a, b, c, d) in zip(["Fully Ripe", "unripe"], BOXES, strict=True)
-    )
-)
+VOC = """<annotation>
+<filename>a.jpg</filename><size><width>200</width><height>100</height></size>
+<object><name>Fully Ripe</name>
+<bndbox><xmin>10</xmin><ymin>20</ymin><xmax>50</xmax><ymax>60</ymax></bndbox></object>
+<object><name>unripe</name>
+<bndbox><xmin>100</xmin><ymin>10</ymin><xmax>180</xmax><ymax>90</ymax></bndbox></object>
+</annotation>"""
 
 
 def coco(ids=(1, 2), boxes=BOXES, size=(200, 100), **extra):

@@ -125,7 +125,10 @@ def test_min_score_only_leaves_fruit_out(detector):
 
 
 def test_a_warm_cache_needs_no_torch(detector):
-    code = "from fruitprom_ros.inference import Detector; import sys; Detector.load(device='cpu').warm_up()"
+    code = (
+        "from fruitprom_ros.inference import Detector; import sys; "
+        "Detector.load(device='cpu').warm_up()"
+    )
     subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules"], check=True)
 
 

@@ -173,8 +173,10 @@ def test_an_interrupted_run_leaves_what_it_finished(tmp_path, detector):
     "text",
     [
         "/**: {ros__parameters: {reach: 1, min_score: 0.4, use_sim_time: true, wheels: 4}}",
-        "arm: {harvest_planner: {ros__parameters: {reach: 1}}}\n/**: {ros__parameters: {reach: 9, min_score: 0.4}}",
-        "/**/harvest_planner: {ros__parameters: {reach: 1}}\nfruit_detector: {ros__parameters: {min_score: 0.4}}",
+        "arm: {harvest_planner: {ros__parameters: {reach: 1}}}\n/**: "
+        "{ros__parameters: {reach: 9, min_score: 0.4}}",
+        "/**/harvest_planner: {ros__parameters: {reach: 1}}\nfruit_detector: "
+        "{ros__parameters: {min_score: 0.4}}",
     ],
 )
 def test_a_parameter_file_is_read_as_the_nodes_read_it(tmp_path, text):
@@ -190,7 +192,8 @@ def test_a_parameter_file_is_read_as_the_nodes_read_it(tmp_path, text):
         ("harvest_planner: {reach: 1}", "not under a node's ros__parameters"),
         ("harvest_planer: {ros__parameters: {reach: 1}}", "no ros__parameters for"),
         (
-            "/a/fruit_detector: {ros__parameters: {model: a}}\n/b/fruit_detector: {ros__parameters: {model: b}}",
+            "/a/fruit_detector: {ros__parameters: {model: a}}\n/b/fruit_detector: "
+            "{ros__parameters: {model: b}}",
             "differ in model",
         ),
     ],

@@ -1,0 +1,166 @@
+"""Time and peak memory of each command, at a usual size and at ten times it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from fruitprom_ros.assessment import exhibits_of
+from fruitprom_ros.benchmark import bench_frame, race
+from fruitprom_ros.camera.frame import SECOND
+from fruitprom_ros.camera.transforms import TransformTree
+from fruitprom_ros.cli.options import print_table
+from fruitprom_ros.drawing import thumbnail
+from fruitprom_ros.evaluation.report import Report
+from fruitprom_ros.fruits import Sighting
+from fruitprom_ros.harvest import Planner, PlannerSettings
+from fruitprom_ros.inference import Detector
+from fruitprom_ros.learning.rendered import rendered_dataset
+from fruitprom_ros.perception import perceive
+from fruitprom_ros.recordings.writing import BagWriter, VideoWriter
+
+FRAMES, PHOTOS = 150, 500  # the usual sizes
+PERIOD = SECOND // 30
+
+
+def command(*arguments: object) -> list[float]:
+    """Seconds, and peak MB."""
+    started = time.perf_counter()
+    line = [sys.executable, "-m", "fruitprom_ros.cli", *map(str, arguments)]
+    process = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {line}")
+    return [time.perf_counter() - started, usage.ru_maxrss / 1e3]
+
+
+def make_inputs(folder: Path, times: int, stills: Path) -> None:
+    """The camera sees 50 fruit, and every 30 frames has moved on to 50 more."""
+    frame = bench_frame(1280, 720, 50)
+    with (
+        closing(BagWriter(folder / "bag")) as bag,
+        closing(VideoWriter(folder / "row.mp4", 30)) as video,
+    ):
+        for index in range(times * FRAMES):
+            stamp = SECOND + index * PERIOD
+            bag.write_frame(
+                replace(frame, stamp=stamp),
+                [("odom", "camera", stamp, [index // 30, 0, 0, 0, 0, 0, 1])],
+            )
+            video.write(frame.rgb)
+    (folder / "photos").mkdir()
+    for copy in range(times * PHOTOS // 50):
+        (folder / "photos" / str(copy)).symlink_to(stills)
+
+
+def commands(folder: Path) -> dict[str, list[float]]:
+    photos = folder / "photos"
+    return {
+        f"detect, {PHOTOS} photos at 480p": command("detect", photos),
+        f"detect, video of {FRAMES} frames at 720p": command("detect", folder / "row.mp4"),
+        f"detect, bag of {FRAMES} raw frames at 720p": command("detect", folder / "bag"),
+        "replay, that bag with depth": command(
+            "replay", folder / "bag", "--output", folder / "replay"
+        ),
+        f"evaluate, {PHOTOS} photos": command("evaluate", "--data", photos),
+        f"train, 150 steps on {PHOTOS} photos": command(
+            "train",
+            "--from",
+            "tomato",
+            "--data",
+            photos,
+            "--output",
+            folder / "run",
+            "--set",
+            "steps=150",
+            "--set",
+            "validate_every=150",
+        ),
+    }
+
+
+def report(folder: Path, detector: Detector, count: int) -> list[float]:
+    """Seconds, and the file's MB."""
+    rgb, gates = bench_frame(1280, 720, 50).rgb, detector.card.thresholds[0]
+    fruits = detector(rgb)[np.arange(count) % 50]
+    fruit = exhibits_of(
+        fruits.alpha,
+        fruits.beta,
+        gates,
+        ["id"] * count,
+        [thumbnail(rgb, box) for box in fruits.boxes],
+    )
+    started = time.perf_counter()
+    Report("row", detector.card.scale, gates, fruit, {}).write(folder / "report.html")
+    return [time.perf_counter() - started, (folder / "report.html").stat().st_size / 1e6]
+
+
+def planner_update(sighting: Sighting, mapped: int) -> float:
+    """ms, with `sighting` in view and `mapped` fruit along the row."""
+    planner, stamp = Planner(PlannerSettings(fixed_frame="odom"), TransformTree()), SECOND
+
+    def step(x: float) -> None:
+        nonlocal stamp
+        stamp += PERIOD
+        planner.step(
+            replace(sighting, stamp=stamp), [("odom", "camera", stamp, [x, 0, 0, 0, 0, 0, 1])]
+        )
+
+    x = 0.0
+    while planner.tracker.tracks.confirmed.sum() < mapped:
+        x += 0.8
+        for _ in range(PlannerSettings.confirm_frames):
+            step(x)
+    return race({"": partial(step, x)}, 1)[""]["median_ms"]
+
+
+def main() -> None:
+    detector, columns = Detector.load(), []
+    sizes = [
+        (640, 480, 0),
+        (640, 480, 50),
+        (1280, 720, 0),
+        (1280, 720, 50),
+        (1280, 720, 300),
+        (3840, 2160, 50),
+        (3840, 2160, 300),
+    ]
+    jobs = {f"{w}x{h}, {n} fruit": partial(detector, bench_frame(w, h, n).rgb) for w, h, n in sizes}
+    print_table(
+        ["Detector", "ms"], *([name, each["median_ms"]] for name, each in race(jobs, 1).items())
+    )
+    sighting = perceive(detector, bench_frame(1280, 720, 100))
+    print_table(
+        ["fruit mapped, with 100 in view", "ms"],
+        *([n, planner_update(sighting, n)] for n in (1000, 10_000, 45_000)),
+    )
+
+    with tempfile.TemporaryDirectory() as stills:
+        rendered_dataset(Path(stills), 50, detector.card.scale, seed=5)
+        for times in (1, 10):
+            with tempfile.TemporaryDirectory() as folder:
+                make_inputs(Path(folder), times, Path(stills))
+                columns.append(
+                    commands(Path(folder))
+                    | {
+                        "report, 1,000 fruit (MB of file)": report(
+                            Path(folder), detector, 1000 * times
+                        )
+                    }
+                )
+    usual, large = columns
+    print_table(
+        ["", "s", "MB", "s at 10x", "MB at 10x"],
+        *([name, *usual[name], *large[name]] for name in usual),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,188 @@
+"""Half an hour at 30 Hz and 720p, with faults: `make soak`, or soak.py [MINUTES].
+
+The nodes are killed only in the first third, so that the rest shows whether their memory grows.
+"""
+
+import itertools
+import signal
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import harness
+import psutil
+import rclpy
+from fruitprom_ros.msg import FruitArray, HarvestPlan
+from rclpy.executors import SingleThreadedExecutor
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CameraInfo, Image
+
+from fruitprom_ros.camera.feed import stamp_of
+from fruitprom_ros.camera.frame import SECOND
+from fruitprom_ros.cli.options import print_table
+from fruitprom_ros.harvest import PlannerSettings
+from fruitprom_ros.inference import Detector
+from fruitprom_ros.messages.common import time_message
+from fruitprom_ros.nodes.running import allow_large_messages, ros_types, wall_timer
+
+IN_FLIGHT = 0.25  # s that a plan or a tick of the clock may take to arrive
+RECOVERY_LIMIT, GROWTH_LIMIT = 2.0, 0.05
+
+
+class Soak:
+    def __init__(self) -> None:
+        self.node, self.executor = rclpy.create_node("soak"), SingleThreadedExecutor()
+        self.executor.add_node(self.node)
+        self.offset, self.jumped_at = 0, 0.0
+        self.plans = self.stale_picks = self.crashes = 0
+        self.latest_frame = self.latest_pick = 0  # stamps
+        self.recoveries: dict[str, list[float]] = defaultdict(list)
+        clock = self.node.create_publisher(Clock, "/clock", 1)
+        self.node.create_timer(
+            0.02, lambda: clock.publish(Clock(clock=time_message(ros_types, self.now())))
+        )
+        self.node.create_subscription(HarvestPlan, "harvest_plan", self.check, 10)
+        self.node.create_subscription(
+            CameraInfo,
+            "camera_info",
+            lambda m: setattr(self, "latest_frame", stamp_of(m.header)),
+            1,
+        )
+        self.starters: dict[str, Callable[[], subprocess.Popen[bytes]]] = {
+            "camera": lambda: harness.start(__file__, "camera", use_sim_time=True),
+            "detector": lambda: harness.start_ours("detector", use_sim_time=True),
+            "planner": lambda: harness.start_ours("planner", use_sim_time=True, fixed_frame="odom"),
+        }
+        self.processes = {name: start() for name, start in self.starters.items()}
+
+    def now(self) -> int:
+        return time.time_ns() + self.offset
+
+    def check(self, plan: HarvestPlan) -> None:
+        self.plans += 1
+        if any(target.action for target in plan.targets):
+            self.latest_pick = stamp_of(plan.header)
+            is_stale = (
+                abs(self.now() - self.latest_pick) / SECOND > PlannerSettings.max_age + IN_FLIGHT
+            )
+            self.stale_picks += is_stale and time.monotonic() > self.jumped_at + IN_FLIGHT
+
+    def spin(self, seconds: float, until: Callable[[], bool] = lambda: False) -> float:
+        started = time.monotonic()
+        while time.monotonic() < started + seconds and not until():
+            self.executor.spin_once(0.02)
+        return time.monotonic() - started
+
+    def recover(self, fault: str) -> None:
+        """Time from the next good frame to a PICK that rests on a frame since then."""
+        since = self.now()
+        self.spin(30, lambda: since < self.latest_frame <= self.now())
+        self.recoveries[fault].append(self.spin(30, lambda: since < self.latest_pick <= self.now()))
+        for name, process in self.processes.items():
+            if process.poll() is not None:
+                self.crashes += 1
+                self.processes[name] = self.starters[name]()
+
+    def kill(self, name: str) -> None:
+        self.processes[name].kill()
+        self.processes[name].wait()
+        self.spin(3)
+        self.processes[name] = self.starters[name]()
+
+    def corrupt(self) -> None:
+        self.processes["camera"].send_signal(signal.SIGUSR1)
+        self.spin(3)
+        self.processes["camera"].send_signal(signal.SIGUSR1)
+
+    def jump(self, seconds: int) -> None:
+        self.offset, self.jumped_at = self.offset + seconds * SECOND, time.monotonic()
+
+    def stall(self) -> None:
+        subscriber = harness.start(__file__, "subscriber")
+        self.spin(4)
+        subscriber.send_signal(signal.SIGSTOP)
+        self.spin(5)
+        self.recover("subscriber stalled")
+        subscriber.kill()
+        subscriber.wait()
+
+    def memory(self) -> dict[str, float]:
+        return {
+            name: psutil.Process(self.processes[name].pid).memory_info().rss / 1e6
+            for name in ("detector", "planner")
+        }
+
+    def run(self, minutes: float) -> bool:
+        faults: dict[str, Callable[[], None]] = {
+            "camera killed": lambda: self.kill("camera"),
+            "corrupt frames": self.corrupt,
+            "clock back 100 s": lambda: self.jump(-100),
+            "clock forward 100 s": lambda: self.jump(100),
+            "stalled subscriber killed": self.stall,
+        }
+        kills = {f"{name} killed": lambda n=name: self.kill(n) for name in ("detector", "planner")}
+        self.spin(60, lambda: self.latest_pick > 0)
+        started = time.monotonic()
+        for share, due in ((1 / 3, kills | faults), (1 / 2, faults), (1, faults)):
+            warm = self.memory()
+            for name, fault in itertools.cycle(due.items()):
+                if time.monotonic() > started + share * minutes * 60:
+                    break
+                fault()
+                self.recover(name)
+                self.spin(min(minutes, 15))
+
+        end, rate = self.memory(), self.plans / (time.monotonic() - started)
+        print_table(
+            ["fault", "times", "worst recovery (s)"],
+            *([n, len(t), max(t)] for n, t in self.recoveries.items()),
+        )
+        print_table(["MB", "half-way", "end"], *([name, warm[name], end[name]] for name in end))
+        print(
+            f"{self.plans} plans ({rate:.1f} Hz), {self.stale_picks} stale picks, {self.crashes} "
+            "crashes"
+        )
+        recovered = max(map(max, self.recoveries.values())) < RECOVERY_LIMIT
+        flat = all(end[name] < (1 + GROWTH_LIMIT) * warm[name] for name in end)
+        return recovered and flat and not (self.stale_picks or self.crashes)
+
+
+def run_camera(node: Any) -> None:
+    """SIGUSR1 switches corruption on and off."""
+
+    def switch(*_: object) -> None:
+        image = camera.messages["image"]
+        image.height = 9999 if image.height == 720 else 720
+
+    camera = harness.Camera(node)
+    signal.signal(signal.SIGUSR1, switch)
+    wall_timer(node, 1 / harness.RATE, camera.publish)
+    rclpy.spin(node)
+
+
+def run_subscriber(node: Any) -> None:
+    for kind, topic in (
+        (FruitArray, "fruits"),
+        (HarvestPlan, "harvest_plan"),
+        (Image, "annotated_image"),
+    ):
+        node.create_subscription(kind, topic, lambda _: None, 10)
+    rclpy.spin(node)
+
+
+if __name__ == "__main__":
+    allow_large_messages()
+    rclpy.init()
+    role = sys.argv[1] if sys.argv[1:] else "30"
+    if role in ("camera", "subscriber"):
+        {"camera": run_camera, "subscriber": run_subscriber}[role](rclpy.create_node(role))
+    Detector.load(device="cpu")  # to warm the cache
+    soak = Soak()
+    try:
+        sys.exit(0 if soak.run(float(role)) else "The soak failed.")
+    finally:
+        for each in soak.processes.values():
+            each.kill()
