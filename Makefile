@@ -53,7 +53,7 @@ $(VENV)/.python: pyproject.toml
 
 $(VENV)/.ros: tools/ros-wheels.txt | $(VENV)/.python
 	sed 's/^/$(ROS)/' $< | $(PIP) --requirement /dev/stdin 'cmake<4' colcon-ros colcon-bash \
-		colcon-recursive-crawl $(if $(findstring jazzy,$(ROS)),$(ROS)python-cmake-module) $(PIP_ARGS)
+		colcon-recursive-crawl $(if $(findstring jazzy,$(ROS)),$(ROS)python-cmake-module,$(ROS)ament-cmake-ros-core) $(PIP_ARGS)
 	@touch $@
 
 $(VENV)/.interfaces: $(VENV)/.python $(VENV)/.ros CMakeLists.txt $(wildcard msg/* srv/*)

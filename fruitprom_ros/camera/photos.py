@@ -1,6 +1,7 @@
 """Image files to upright RGB."""
 
 import io
+import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -79,5 +80,5 @@ def open_image(source: Path | io.BytesIO) -> Iterator[Image.Image]:
         raise InputError("not a JPEG, PNG, BMP, TIFF or WebP image") from None
     except Image.DecompressionBombError:
         raise InputError(f"the image is over the limit of {MAX_IMAGE_PIXELS:,} pixels") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, LookupError, TypeError, struct.error) as error:
         raise InputError(f"the image cannot be read ({error})") from error

@@ -92,6 +92,7 @@ def test_each_kind_of_encoding_gives_the_same_fruit(detector, encoding):
         ({"encoding": "nv12", "height": 3}, "odd size"),
         ({"width": 2**31, "height": 2**31}, "over the limit"),
         ({"format": "jpeg", "data": encode_photo(noise(64, 64))[:900]}, "cannot be read"),
+        ({"height": 9_000_000}, "over the limit"),
         ({"format": "jpeg", "data": b""}, "not a JPEG"),
     ],
 )

@@ -10,4 +10,4 @@ crop_size: 320
 learning_rate: 0.001
 weight_decay: 0.01
 validate_every: 1000
-rendered_share: 0.08
+rendered_share: 0.1
