@@ -37,9 +37,9 @@ soak: environment
 bench-peers: environment $(VENV)/.peers
 	$(ON_LOOPBACK) PYTHONPATH=$(VENV)/peers $(BIN)/python benchmarks/peers.py $(ARGS)
 
-# Needs no ROS and no network: it uses $(PYTHON) as it is, which must have our dependencies.
+# Installs nothing, so it needs no network. With no $(VENV), $(PYTHON) must have our dependencies.
 gpu-check:
-	PYTHONPATH=.:$(VENV)/peers $(PYTHON) benchmarks/gpu_check.py
+	PYTHONPATH=.:$(VENV)/peers $(or $(wildcard $(BIN)/python),$(PYTHON)) benchmarks/gpu_check.py
 
 gpu-pack: $(VENV)/.python
 	$(BIN)/python training/pack.py $(DATA)

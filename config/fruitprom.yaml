@@ -38,7 +38,7 @@
     # Frames that must show a fruit. (2 to 100)
     confirm_frames: 3
     # The score that a detection needs to count. (0 to 1)
-    confirm_score: 0.5
+    confirm_score: 0.6
     # Failed picks after which a fruit is left. (1 to 100)
     max_failures: 2
     # A STARTED pick with no outcome has failed after this. (0.1 to 3600 s)

@@ -44,6 +44,8 @@ class Folder:
     def photo(self, name: str, near: Path) -> Path | None:
         """The photo that the label file `near` calls `name`: of several, the most alike in path."""
         stated = PureWindowsPath(name)  # reads both kinds of slash
+        if (beside := near.parent.joinpath(*stated.parts)).is_file() and is_photo(beside):
+            return beside
         stem = stated.stem if is_photo(Path(stated.name)) else stated.name
         split = split_of(near, self.root)
 

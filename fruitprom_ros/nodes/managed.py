@@ -1,5 +1,6 @@
 """What both lifecycle nodes share: starting themselves, and reporting their health."""
 
+import gc
 import statistics
 import time
 from collections import deque
@@ -60,6 +61,7 @@ class ManagedNode(LifecycleNode):
         for transition in (self.trigger_configure, self.trigger_activate):
             if self.lifecycle.autostart and transition() != TransitionCallbackReturn.SUCCESS:
                 raise self._failure or RuntimeError(f"{transition.__name__} failed")
+        gc.freeze()  # or each full collection walks every imported module, and a frame waits
         executor = SingleThreadedExecutor()
         executor.add_node(self)
         try:
