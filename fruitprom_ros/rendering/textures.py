@@ -34,9 +34,6 @@ def leaf(rng: Generator, unseen: bool = False) -> Array:
     shade += 0.13 * clouds(rng, SIZE, SIZE, 3) + 0.06 * clouds(rng, SIZE, SIZE, 24)
     green = np.array([rng.uniform(0.45, 0.8), 1, rng.uniform(0.15, 0.65)]) * rng.uniform(55, 165)
     colour = shade[..., None] * green
-    if not unseen and rng.random() < 0.3:  # yellowing, in patches
-        patches = clouds(rng, SIZE, SIZE, int(rng.integers(2, 7))).clip(0, 1)
-        colour *= 1 + patches[..., None] * np.array([0.9, 0.3, 0]) * rng.random()
     if unseen:
         colour += (clouds(rng, SIZE, SIZE, 9) > 1.2)[..., None] * np.array([35, 22, -5])
     return _sprite(colour, np.abs(across) < outline)

@@ -6,13 +6,12 @@ input_size: 640
 start_from: imagenet
 stages: [unripe, half_ripe, ripe]
 edges: [0.3, 0.9]
-steps: 6000
+steps: 10000
 batch_size: 32
 crop_size: 320
 learning_rate: 0.002
-weight_decay: 0.1
 validate_every: 1000
-rendered_share: 0.22
+rendered_share: 0.08
 licence: CC BY-NC-SA 4.0
 credit: >-
   Trained on Laboro Tomato (Laboro.AI Inc., CC BY-NC-SA 4.0), tomatOD (Tsironis, Bourou and
