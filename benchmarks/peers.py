@@ -24,7 +24,7 @@ from fruitprom_ros.cli.options import print_table
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.fitting import fit
 from fruitprom_ros.inference.openvino_import import openvino
-from fruitprom_ros.nodes.running import allow_large_messages
+from fruitprom_ros.nodes.running import tune_dds
 
 OURS = "FruitProm Detector, from 1280x720"
 DDS_SECONDS = 20
@@ -105,7 +105,7 @@ def over_dds(kind: Any, topic: str, start: Callable[[], list[Any]]) -> list[floa
 
 
 def nodes() -> None:
-    allow_large_messages()
+    tune_dds()
     rclpy.init()
     rows = {
         "FruitProm, to harvest_plan": over_dds(

@@ -26,7 +26,7 @@ from fruitprom_ros.cli.options import print_table
 from fruitprom_ros.harvest import PlannerSettings
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.messages.common import time_message
-from fruitprom_ros.nodes.running import allow_large_messages, ros_types, wall_timer
+from fruitprom_ros.nodes.running import ros_types, tune_dds, wall_timer
 
 IN_FLIGHT = 0.25  # s that a plan or a tick of the clock may take to arrive
 RECOVERY_LIMIT, GROWTH_LIMIT = 2.0, 0.05
@@ -174,7 +174,7 @@ def run_subscriber(node: Any) -> None:
 
 
 if __name__ == "__main__":
-    allow_large_messages()
+    tune_dds()
     rclpy.init()
     role = sys.argv[1] if sys.argv[1:] else "30"
     if role in ("camera", "subscriber"):

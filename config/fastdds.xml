@@ -24,6 +24,12 @@ FASTRTPS_DEFAULT_PROFILES_FILE (on Kilted, FASTDDS_DEFAULT_PROFILES_FILE) set to
         <transport_id>udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- A node whose first announcements are missed is otherwise found only after 3 s. -->
+      <builtin>
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+        </discovery_config>
+      </builtin>
     </rtps>
   </participant>
 </profiles>

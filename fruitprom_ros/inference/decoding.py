@@ -7,25 +7,39 @@ import cv2
 import numpy as np
 
 from fruitprom_ros.arrays import Array
-from fruitprom_ros.fruits import box_iou
+from fruitprom_ros.fruits import box_areas
 
 SAME_FRUIT_IOU = 0.55
-VOTER_IOU = 0.7
+VOTER_DISTANCE = 0.22  # of the leader's side, over all four coordinates: about an IoU of 0.7
 VOTER_SCORE_SHARE = 0.6  # of the leader's, so that `min_score` changes no answer that it keeps
 
 
 def merge_candidates(candidates: Array, min_score: float) -> Array:
     """Keep each fruit's best candidate, averaged with those that agree with it. Best first."""
-    boxes, scores = candidates[:, :4], candidates[:, 4]
-    merged = _leaders(candidates[scores >= min_score])
-    logs = np.log(candidates[:, 5:] + 1e-12)
+    merged = _leaders(candidates[candidates[:, 4] >= min_score])
+    ballots = candidates.astype(float)
+    ballots[:, 5:] = np.log(ballots[:, 5:] + 1e-12)
     for start in range(0, len(merged), 256):  # in blocks, to bound the memory of a tiled photo
         block = merged[start : start + 256]
-        votes: Array = (box_iou(block[:, :4], boxes) >= VOTER_IOU) * scores
-        votes *= votes >= VOTER_SCORE_SHARE * block[:, 4:5]
-        total = votes.sum(axis=1, keepdims=True)
-        block[:, :4], block[:, 5:] = votes @ boxes / total, np.exp(votes @ logs / total)
+        leaders, voters = _agreeing(block[:, :4].astype(float), ballots[:, :4])
+        scores = ballots[voters, 4]
+        votes = scores * (scores >= VOTER_SCORE_SHARE * block[leaders, 4])
+        firsts = np.searchsorted(leaders, np.arange(len(block)))  # each agrees with itself
+        means = (
+            np.add.reduceat(votes[:, None] * ballots[voters], firsts)
+            / np.add.reduceat(votes, firsts)[:, None]
+        )
+        block[:, :4], block[:, 5:] = means[:, :4], np.exp(means[:, 5:])
     return merged
+
+
+def _agreeing(leaders: Array, boxes: Array) -> tuple[Array, Array]:
+    """Index pairs whose corners are close. Unlike IoU, that distance is one matrix product."""
+    slack = VOTER_DISTANCE**2 * box_areas(leaders) - (leaders**2).sum(axis=1)
+    excess = np.column_stack([-2 * leaders, -slack, np.ones(len(leaders))]) @ np.vstack(
+        [boxes.T, np.ones(len(boxes)), np.einsum("ni,ni->n", boxes, boxes)]
+    )
+    return np.divmod(np.flatnonzero(excess < 0), len(boxes))
 
 
 def _leaders(candidates: Array) -> Array:

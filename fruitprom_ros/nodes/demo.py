@@ -12,7 +12,7 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Sighting
 from fruitprom_ros.harvest import PlannerSettings, Targets
 from fruitprom_ros.nodes import parameters
-from fruitprom_ros.nodes.running import allow_large_messages, run
+from fruitprom_ros.nodes.running import run
 from fruitprom_ros.nodes.stand_in import RobotStandIn
 from fruitprom_ros.recordings.sources import Photos, Unreadable, open_recording
 from fruitprom_ros.settings import Settings, setting
@@ -103,7 +103,6 @@ def _describe(target: Targets) -> str:
 
 
 def main() -> None:
-    allow_large_messages()
     run(DemoRobot)
 
 

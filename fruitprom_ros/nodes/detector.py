@@ -17,7 +17,7 @@ from fruitprom_ros.msg import FruitArray
 from fruitprom_ros.nodes import parameters
 from fruitprom_ros.nodes.camera_input import CameraInput
 from fruitprom_ros.nodes.managed import Health, ManagedNode
-from fruitprom_ros.nodes.running import allow_large_messages, ros_types, run
+from fruitprom_ros.nodes.running import ros_types, run
 from fruitprom_ros.perception import perceive
 
 _SILENT_AFTER = 2.0  # s
@@ -125,7 +125,6 @@ class FruitDetector(ManagedNode):
 
 
 def main() -> None:
-    allow_large_messages()
     run(FruitDetector)
 
 

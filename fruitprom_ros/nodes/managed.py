@@ -14,7 +14,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.nodes import parameters
-from fruitprom_ros.nodes.running import wall_timer
+from fruitprom_ros.nodes.running import SIGNALLED, wall_timer
 from fruitprom_ros.settings import LifecycleSettings
 
 _RATE_WINDOW = 3.0  # s
@@ -65,7 +65,7 @@ class ManagedNode(LifecycleNode):
         executor = SingleThreadedExecutor()
         executor.add_node(self)
         try:
-            while True:
+            while not SIGNALLED.is_set():
                 executor.spin_once(0.5)  # Python sees a signal only between waits
         finally:
             self.on_deactivate(None)

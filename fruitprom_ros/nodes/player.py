@@ -9,7 +9,7 @@ from rosgraph_msgs.msg import Clock
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.messages.common import time_message
 from fruitprom_ros.nodes import parameters
-from fruitprom_ros.nodes.running import allow_large_messages, ros_types, run
+from fruitprom_ros.nodes.running import ros_types, run
 from fruitprom_ros.nodes.stand_in import CameraStandIn
 from fruitprom_ros.prefetch import ahead
 from fruitprom_ros.recordings.bag_frames import BagFrames
@@ -53,7 +53,6 @@ class BagPlayer(CameraStandIn):
 
 
 def main() -> None:
-    allow_large_messages()
     run(BagPlayer)
 
 

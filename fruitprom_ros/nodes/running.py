@@ -3,6 +3,7 @@
 import importlib
 import os
 import signal
+import threading
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,6 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from fruitprom_ros.errors import blaming, one_line_errors
 
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+SIGNALLED = threading.Event()
 
 
 def run(make_node: Callable[[], Any]) -> None:
@@ -24,22 +26,24 @@ def run(make_node: Callable[[], Any]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # rclpy's handlers cannot stop a model loading
         signal.signal(number, _interrupt)
     node = None
+    tune_dds()
     try:
         with one_line_errors():
             with blaming("ROS arguments", RuntimeError):
                 rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
             node = make_node()
             node.run()
-    except KeyboardInterrupt:
-        pass
+    except BaseException:  # inside rclpy's C++, KeyboardInterrupt turns into other errors
+        if not SIGNALLED.is_set():
+            raise
     finally:
         if node is not None:
             node.destroy_node()
         rclpy.try_shutdown()
 
 
-def allow_large_messages() -> None:
-    """Call before `run` in a process that publishes images, unless the user has set up DDS.
+def tune_dds() -> None:
+    """Use our Fast DDS profile, unless the user has set up DDS. Call it before `rclpy.init`.
 
     By default one image overruns Fast DDS's shared memory, and takes small messages with it.
     """
@@ -64,4 +68,5 @@ def ros_types(name: str) -> Any:
 def _interrupt(*_: object) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # launch sends a second one after Ctrl-C
         signal.signal(number, lambda *_: None)
+    SIGNALLED.set()
     raise KeyboardInterrupt

@@ -5,7 +5,7 @@ import pytest
 import rclpy
 from support.ros import Probe
 
-from fruitprom_ros.nodes.running import allow_large_messages
+from fruitprom_ros.nodes.running import tune_dds
 
 _NAMESPACES = (f"/test{index}" for index in itertools.count())
 
@@ -14,7 +14,7 @@ _NAMESPACES = (f"/test{index}" for index in itertools.count())
 def _ros(detector):
     """The detector is asked for so that the nodes find its compiled model in the cache."""
     before = dict(os.environ)
-    allow_large_messages()
+    tune_dds()
     rclpy.init()
     rclpy.create_node("starts_dds_with_that_profile")
     for name in os.environ.keys() - before.keys():  # the nodes must manage without

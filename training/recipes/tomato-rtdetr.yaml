@@ -4,10 +4,10 @@ network: rtdetr-small
 head: interval
 start_from: tomato
 backbone_rate: 0
-steps: 4000
+steps: 3000
 batch_size: 16
 crop_size: 320
 learning_rate: 0.001
 weight_decay: 0.01
-validate_every: 1000
+validate_every: 750
 rendered_share: 0.1
