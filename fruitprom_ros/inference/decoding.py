@@ -43,9 +43,15 @@ def _agreeing(leaders: Array, boxes: Array) -> tuple[Array, Array]:
 
 
 def _leaders(candidates: Array) -> Array:
-    """Non-maximum suppression. OpenCV takes lists faster than arrays."""
-    corners, ends, scores = candidates[:, :2], candidates[:, 2:4], candidates[:, 4]
-    boxes = np.hstack([corners, ends - corners]).tolist()
-    return candidates[
-        np.array(cv2.dnn.NMSBoxes(boxes, scores.tolist(), 0, SAME_FRUIT_IOU), np.intp)
-    ]
+    """Non-maximum suppression, after a quick pass that drops most copies in neighbouring cells."""
+    steps = np.diff(candidates[:, :5], axis=0)
+    is_copy = np.einsum("ni,ni->n", steps[:, :4], steps[:, :4]) < VOTER_DISTANCE**2 * box_areas(
+        candidates[1:, :4]
+    )
+    kept = np.ones(len(candidates), bool)
+    kept[np.flatnonzero(is_copy) + (steps[is_copy, 4] <= 0)] = False
+    candidates = candidates[kept]
+
+    corners, ends, scores = candidates[:, :2], candidates[:, 2:4], candidates[:, 4].tolist()
+    boxes = np.hstack([corners, ends - corners]).tolist()  # OpenCV takes lists faster than arrays
+    return candidates[np.array(cv2.dnn.NMSBoxes(boxes, scores, 0, SAME_FRUIT_IOU), np.intp)]

@@ -54,14 +54,15 @@ def stage_thresholds(
 
 
 def empirical_thresholds(matches: Matches, window: Interval, limit: float) -> Thresholds:
-    """The loosest thresholds that kept to `limit` on these images. They promise nothing.
+    """Loosened from the cautious ones, for as long as these images keep to `limit`.
 
-    One wrong pick is imagined on top of those seen, so that a few lucky labels loosen nothing.
+    They promise nothing. Too few picks to show one wrong pick in them loosen nothing.
     """
-    cautious = Thresholds.cautious(window)
-    for percent in range(50, 90, 5):
-        thresholds = replace(cautious, min_probability=percent / 100)
-        result = harvest(matches, window, picks(matches, thresholds))
-        if result.wrong + 1 <= limit * (result.right + result.wrong + 1):
-            return thresholds
-    return cautious
+    kept = Thresholds.cautious(window)
+    for percent in range(round(100 * kept.min_probability) - 1, 49, -1):
+        looser = replace(kept, min_probability=percent / 100)
+        result = harvest(matches, window, picks(matches, looser))
+        if max(result.wrong, 1) > limit * (result.right + result.wrong):
+            break
+        kept = looser
+    return kept

@@ -21,7 +21,8 @@ NEAR_ROW = 0.3  # m, the y below which a fruit is this row's
 _STEP = 0.04  # m a frame
 _ACT_BEHIND = 0.2  # m
 _WORTH_A_LOOK = 0.05  # probability of being in the window
-_SECOND_LOOKS = ((0.0, 0.6), (0.7, 0.1), (-0.7, 0.1), (0.0, -0.5))  # yaw and pitch, rad
+# Yaw and pitch, rad. All are from above: a tomato colours last at its shoulders.
+_SECOND_LOOKS = ((0.0, -0.7), (0.7, -0.4), (-0.7, -0.4), (0.0, -0.3))
 _CLOSE_UP = 0.4  # m
 
 
