@@ -17,7 +17,7 @@ from fruitprom_ros.camera.transforms import TransformTree
 from fruitprom_ros.cli.options import print_table
 from fruitprom_ros.datasets import LabelledImage, read_dataset
 from fruitprom_ros.evaluation.matching import match_boxes
-from fruitprom_ros.fruits import box_centres
+from fruitprom_ros.fruits import box_centres, box_iou
 from fruitprom_ros.harvest import Planner, PlannerSettings, Targets
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.perception import perceive
@@ -66,7 +66,9 @@ def score(detector: Detector, images: list[LabelledImage]) -> list[object]:
         depths = DISTANCE * (1 + (boxes[:, 2:] - boxes[:, :2]).mean(axis=1) / 2 / focal)
         truth = np.column_stack([box_centres(boxes) * DISTANCE / focal, depths])
         errors += np.linalg.norm(targets.positions[rows] - truth[columns], axis=1).tolist()
-        tally.update(labelled=len(boxes), counted=len(targets), matched=len(rows))
+        spare = np.delete(squares, rows, axis=0)
+        twice = (box_iou(spare, squares[rows]) > 0.5).any(axis=1).sum()
+        tally.update(labelled=len(boxes), counted=len(targets), matched=len(rows), twice=twice)
     return [
         *tally.values(),
         f"{tally['counted'] / tally['labelled'] - 1:+.1%}",
@@ -77,7 +79,7 @@ def score(detector: Detector, images: list[LabelledImage]) -> list[object]:
 def main(split: str, *paths: str) -> None:
     detector = Detector.load()
     datasets = [read_dataset(Path(path), detector.card.scale, split) for path in paths]
-    header = ["", "labelled", "counted", "matched", "count error", "median error (mm)"]
+    header = ["", "labelled", "counted", "matched", "twice", "count error", "median error (mm)"]
     print_table(header, *([each.name, *score(detector, each.images)] for each in datasets))
 
 

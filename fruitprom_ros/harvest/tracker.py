@@ -233,6 +233,8 @@ class Tracker(TrackTable):
         tracks = self.tracks
         stays = tracks.confirmed & np.isfinite(tracks.positions[:, 0]) & mapped
         rows = np.flatnonzero((tracks.cameras == camera.number) & ~stays)
+        missed = rows[~tracks.confirmed[rows] & (tracks.frames[rows] < camera.frames)]
+        tracks.hits[missed] = np.maximum(tracks.hits[missed] - 1, 0)  # so flicker confirms nothing
         frames, time = np.where(tracks.confirmed[rows, None], _CONFIRMED_LIFE, _TENTATIVE_LIFE).T
         lost = (camera.frames - tracks.frames[rows] >= frames) & (
             camera.stamp - tracks.stamps[rows] > time

@@ -14,7 +14,7 @@ NEVER = np.iinfo(np.int64).min // 2
 @dataclass(frozen=True, eq=False)
 class Tracks(Rows):
     ids: Array  # (T,) 0 for a free row
-    hits: Array  # (T,) frames that showed it
+    hits: Array  # (T,) frames that showed it, less those that missed it until it was confirmed
     confirmed: Array  # (T,)
 
     cameras: Array  # (T,) the number of the camera that saw it last

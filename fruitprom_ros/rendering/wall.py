@@ -31,6 +31,11 @@ def wall_of_fruit(width: int, height: int, count: int) -> tuple[View, Intrinsics
         grow_row(rng, RowPlan(length=1)),
         centres=centres @ pose[:3, :3].T + pose[:3, 3],
         radii=np.full(count, min(0.36 * cell.min() / focal * _DISTANCE, 0.03)),
-        skins=[Skin.grow(rng, _MATURITIES[index % 3], unseen=False) for index in range(count)],
+        skins=[_skin(rng, _MATURITIES[index % 3]) for index in range(count)],
     )
     return render(row, lens, pose, Light()), lens, centres
+
+
+def _skin(rng: np.random.Generator, maturity: float) -> Skin:
+    """A clear case of its stage: the ripe ones are deep red."""
+    return replace(Skin.grow(rng, maturity, unseen=False), depth_of_colour=0.2 * (maturity > 0.9))

@@ -93,6 +93,13 @@ def test_one_false_detection_or_a_repeated_message_is_no_target():
     assert len(plan.targets) == len(rig.see([], frames=10).targets) == 0
 
 
+def test_a_detection_that_flickers_is_no_target():
+    rig = Rig()
+    for _ in range(10):
+        rig.see([], frames=1)
+        assert len(rig.see(ONE, frames=1).targets) == 0
+
+
 def test_ids_survive_leaving_the_view_and_drifting_odometry():
     rig = Rig()
     ids = by_x(rig.see(THREE)).ids
