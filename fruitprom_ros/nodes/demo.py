@@ -20,7 +20,7 @@ from fruitprom_ros.simulation.robot import Robot
 from fruitprom_ros.simulation.scoring import DEFAULT_POLICY, Scoreboard
 from fruitprom_ros.simulation.world import World, WorldPlan
 
-DEMO_ROW = WorldPlan(seed=3, length=1.2, leaves_per_metre=60)
+DEMO_ROW = WorldPlan(seed=1, length=1.2, leaves_per_metre=60)
 
 
 @dataclass(frozen=True)
