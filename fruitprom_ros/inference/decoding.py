@@ -14,21 +14,25 @@ VOTER_DISTANCE = 0.22  # of the leader's side, over all four coordinates: about 
 VOTER_SCORE_SHARE = 0.6  # of the leader's, so that `min_score` changes no answer that it keeps
 
 
+def chosen(candidates: Array, mask: Array) -> Array:
+    """Those rows, stored column by column, which makes NumPy several times as fast on them."""
+    return np.asfortranarray(candidates.take(np.flatnonzero(mask), axis=0))
+
+
 def merge_candidates(candidates: Array, min_score: float) -> Array:
     """Keep each fruit's best candidate, averaged with those that agree with it. Best first."""
-    merged = _leaders(candidates[candidates[:, 4] >= min_score])
+    merged = _leaders(chosen(candidates, candidates[:, 4] >= min_score))
     ballots = candidates.astype(float)
     ballots[:, 5:] = np.log(ballots[:, 5:] + 1e-12)
     for start in range(0, len(merged), 256):  # in blocks, to bound the memory of a tiled photo
         block = merged[start : start + 256]
         leaders, voters = _agreeing(block[:, :4].astype(float), ballots[:, :4])
-        scores = ballots[voters, 4]
-        votes = scores * (scores >= VOTER_SCORE_SHARE * block[leaders, 4])
+        cast = ballots.T.take(voters, axis=1)
+        votes = cast[4] * (cast[4] >= VOTER_SCORE_SHARE * block[leaders, 4])
+        cast[4] = 1  # so that this row sums the votes
         firsts = np.searchsorted(leaders, np.arange(len(block)))  # each agrees with itself
-        means = (
-            np.add.reduceat(votes[:, None] * ballots[voters], firsts)
-            / np.add.reduceat(votes, firsts)[:, None]
-        )
+        sums = np.add.reduceat(votes * cast, firsts, axis=1)
+        means = (sums / sums[4]).T
         block[:, :4], block[:, 5:] = means[:, :4], np.exp(means[:, 5:])
     return merged
 

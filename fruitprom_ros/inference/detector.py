@@ -14,7 +14,7 @@ from fruitprom_ros.camera.photos import NEEDS_COLOUR, is_grey
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Fruits
 from fruitprom_ros.inference import tiling
-from fruitprom_ros.inference.decoding import VOTER_SCORE_SHARE, merge_candidates
+from fruitprom_ros.inference.decoding import VOTER_SCORE_SHARE, chosen, merge_candidates
 from fruitprom_ros.inference.fitting import Fit, fit
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME, check_image_size
 from fruitprom_ros.models.card import DEFAULT_MODEL, ModelCard, find_model, fingerprint
@@ -129,12 +129,14 @@ class Detector:
         height, width, _ = rgb.shape
         fitted = fit(width, height, self.input_size)
         candidates = self.runtime(rgb, fitted)
-        candidates = candidates[candidates[:, 4] >= VOTER_SCORE_SHARE * self.settings.min_score]
+        candidates = chosen(
+            candidates, candidates[:, 4] >= VOTER_SCORE_SHARE * self.settings.min_score
+        )
         size = np.array([width, height] * 2, np.float32)
         boxes = (candidates[:, :4] * (size / (fitted.scaled * 2))).clip(0, size)
         candidates[:, :4] = boxes
         has_area = (boxes[:, 2] - boxes[:, 0] >= 1) & (boxes[:, 3] - boxes[:, 1] >= 1)
-        return candidates[has_area & np.isfinite(candidates.sum(axis=1))]
+        return chosen(candidates, has_area & np.isfinite(candidates.sum(axis=1)))
 
     def _fruits(self, merged: Array) -> Fruits:
         # A low `min_score` lets in any number of faint guesses, of which the last may be dropped.

@@ -14,6 +14,8 @@ _TYPICAL_RADIUS = 24.0  # px, where box regression starts from
 class DenseDetector(nn.Module):
     """Coarse features flow down to a single fine map, so fruit of all sizes train one head."""
 
+    outwards: Tensor
+
     def __init__(self, head: str, stage_count: int, pretrained: bool = False) -> None:
         super().__init__()
         self.backbone = MobileNet(pretrained)
@@ -26,6 +28,8 @@ class DenseDetector(nn.Module):
         self.box_tower = _conv(64, 48)
         self.fruit_tower = _conv(64, 48)
         self.box = nn.Linear(48, 4)
+        outwards = _TYPICAL_RADIUS * torch.tensor([-1, -1, 1, 1])
+        self.register_buffer("outwards", outwards, persistent=False)
         self.head = make_head(head, 48, stage_count)
 
     def forward(self, pixels: Tensor) -> Predictions:
@@ -37,9 +41,9 @@ class DenseDetector(nn.Module):
 
         # Half precision cannot hold a box's corner to a fraction of a pixel.
         with torch.autocast(pixels.device.type, enabled=False):
-            reach = _TYPICAL_RADIUS * self.box(_per_cell(box_features)).exp()
+            reach = self.box(_per_cell(box_features)).exp()
             centres = cell_centres(fine.shape[2], fine.shape[3], fine.device)
-            boxes = torch.cat([centres - reach[..., :2], centres + reach[..., 2:]], dim=-1)
+            boxes = centres.repeat(1, 2) + reach * self.outwards
             return Predictions(boxes, *self.head(_per_cell(fruit_features)))
 
 

@@ -48,14 +48,17 @@ class PaperHead(Head):
 class IntervalHead(Head):
     """Predicts the mean and the concentration apart, so that doubt need not move the mean."""
 
+    signs: Tensor
+
     def __init__(self, width: int) -> None:
         super().__init__(width, 1)
         self.mlp = _mlp(width, layers=2)
+        self.register_buffer("signs", torch.tensor([1.0, -1.0]), persistent=False)
 
     def shapes(self, features: Tensor) -> Tensor:
         log_odds, sharpness = self.mlp(features).split(1, dim=-1)
         concentration = 1 + 4 * softplus(sharpness) ** 2  # a clamp would have no gradient
-        return torch.cat([log_odds, -log_odds], dim=-1).sigmoid() * concentration + 0.05
+        return (log_odds * self.signs).sigmoid() * concentration + 0.05
 
 
 def make_head(name: str, width: int, stage_count: int) -> Head:

@@ -38,4 +38,6 @@ def wall_of_fruit(width: int, height: int, count: int) -> tuple[View, Intrinsics
 
 def _skin(rng: np.random.Generator, maturity: float) -> Skin:
     """A clear case of its stage: the ripe ones are deep red."""
-    return replace(Skin.grow(rng, maturity, unseen=False), depth_of_colour=0.2 * (maturity > 0.9))
+    skin = Skin.grow(rng, maturity, unseen=False)
+    deep_red = np.full_like(skin.palette, (205, 24, 24))
+    return replace(skin, palette=deep_red) if maturity > 0.9 else skin
