@@ -26,7 +26,7 @@ from fruitprom_ros.inference.fitting import fit
 from fruitprom_ros.inference.openvino_import import openvino
 from fruitprom_ros.nodes.running import tune_dds
 
-OURS = "FruitProm Detector, from 1280x720"
+OURS = "FruitProm Detector, 1280x720 with {} fruit"
 DDS_SECONDS = 20
 
 
@@ -61,8 +61,10 @@ def in_process() -> None:
         / 255
     )
     jobs = {name: job for model in MODELS for name, job in peer_networks(model, pixels).items()}
-    times = race(jobs | {OURS: partial(Detector.load(device="cpu"), rgb)}, seconds=3)
-    ours = times[OURS]["median_ms"]
+    detector = Detector.load(device="cpu")
+    jobs |= {OURS.format(n): partial(detector, bench_frame(1280, 720, n).rgb) for n in (10, 50)}
+    times = race(jobs, seconds=3)
+    ours = times[OURS.format(50)]["median_ms"]
     print_table(
         ["640x384; peers are the network alone", "median ms", "times ours"],
         *([name, each["median_ms"], each["median_ms"] / ours] for name, each in times.items()),

@@ -26,7 +26,7 @@ from fruitprom_ros.learning.rendered import rendered_dataset
 from fruitprom_ros.perception import perceive
 from fruitprom_ros.recordings.writing import BagWriter, VideoWriter
 
-FRAMES, PHOTOS = 150, 500  # the usual sizes
+FRAMES, PHOTOS = 100, 50  # the usual sizes
 PERIOD = SECOND // 30
 
 
@@ -70,7 +70,7 @@ def commands(folder: Path) -> dict[str, list[float]]:
             "replay", folder / "bag", "--output", folder / "replay"
         ),
         f"evaluate, {PHOTOS} photos": command("evaluate", "--data", photos),
-        f"train, 150 steps on {PHOTOS} photos": command(
+        f"train, 50 steps on {PHOTOS} photos": command(
             "train",
             "--from",
             "tomato",
@@ -79,9 +79,7 @@ def commands(folder: Path) -> dict[str, list[float]]:
             "--output",
             folder / "run",
             "--set",
-            "steps=150",
-            "--set",
-            "validate_every=150",
+            "steps=50",
         ),
     }
 

@@ -16,7 +16,7 @@ from fruitprom_ros.inference.fitting import fit
 from fruitprom_ros.perception import perceive
 from fruitprom_ros.rendering.wall import wall_of_fruit
 
-_ROUNDS = 5
+_ROUNDS = 10
 EAGER = "resize and network, eager torch"
 NETWORK = "resize and network"
 

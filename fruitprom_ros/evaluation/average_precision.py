@@ -10,6 +10,7 @@ from fruitprom_ros.evaluation.matching import Results, single_stage
 from fruitprom_ros.maturity import Scale
 
 _COLUMNS = {"AP": 0, "AP50": 1, "AP75": 2, "APs": 3, "APm": 4, "APl": 5, "AR": 8}
+_COUNTED = 100  # detections of a class in an image, as COCO defines AP
 
 
 def average_precisions(results: Results, scale: Scale) -> dict[str, dict[str, float | None]]:
@@ -20,10 +21,7 @@ def fruit_ap(results: Results) -> dict[str, float | None]:
     truth, found = [], []
     for index, (image, fruits) in enumerate(results):
         truth += [_entry(index, box, 0, iscrowd=0) for box in image.labels.boxes]
-        found += [
-            _entry(index, box, 0, score=score)
-            for box, score in zip(fruits.boxes, fruits.scores.tolist(), strict=True)
-        ]
+        found += _detections(index, fruits.boxes, fruits.scores, 0)
     return _evaluate(truth, found, len(results), 1)
 
 
@@ -41,11 +39,15 @@ def stage_ap(results: Results, scale: Scale) -> dict[str, float | None]:
             stages = np.flatnonzero(spanned).tolist() if stage < 0 else [stage]
             truth += [_entry(index, box, each, iscrowd=int(stage < 0)) for each in stages]
         scores = fruits.scores * fruits.stage_probabilities.max(axis=1)
-        found += [
-            _entry(index, box, stage, score=score)
-            for box, stage, score in zip(fruits.boxes, fruits.stages, scores.tolist(), strict=True)
-        ]
+        for stage in range(len(scale.stages)):
+            called = fruits.stages == stage
+            found += _detections(index, fruits.boxes[called], scores[called], stage)
     return _evaluate(truth, found, len(results), len(scale.stages))
+
+
+def _detections(image: int, boxes: Array, scores: Array, category: int) -> list[dict[str, Any]]:
+    best = np.argsort(-scores, kind="stable")[:_COUNTED]
+    return [_entry(image, boxes[row], category, score=float(scores[row])) for row in best]
 
 
 def _entry(image: int, box: Array, category: int, **extra: float) -> dict[str, Any]:
