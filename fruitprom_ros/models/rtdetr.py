@@ -175,7 +175,8 @@ def _anchors(shapes: list[tuple[int, int]], sides: Tensor) -> Tensor:
     levels = []
     for level, (rows, columns) in enumerate(shapes):
         y, x = torch.meshgrid(
-            *(torch.arange(n, device=sides.device) + 0.5 for n in (rows, columns)), indexing="ij"
+            *(torch.arange(n, device=sides.device).float() + 0.5 for n in (rows, columns)),
+            indexing="ij",
         )
         cells = torch.stack([x, y, *[torch.full_like(x, 4)] * 2], dim=-1).flatten(0, 1)
         levels.append(cells * (8 << level) / sides)

@@ -59,10 +59,10 @@ def test_detect_reads_a_video_and_a_bag(slide_bag, tmp_path):
     for source, stamps in ((tmp_path / "row.mp4", [0, 0.1]), (slide_bag, [1.7e9, 1.7e9 + 0.1])):
         lines = [
             json.loads(line)
-            for line in fruitprom("detect", source, "--min-score", 0.5).out.splitlines()
+            for line in fruitprom("detect", source, "--min-score", 0.6).out.splitlines()
         ]
         assert [line["stamp"] for line in lines[:2]] == pytest.approx(stamps, abs=1e-3)
-        assert len(lines[-1]["fruits"]) >= 5
+        assert len(lines[len(lines) // 2]["fruits"]) == 6
 
 
 def test_one_bad_photo_fails_the_run_but_loses_no_other(photos, tmp_path):
