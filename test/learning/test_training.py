@@ -50,7 +50,7 @@ def trained(recipe):
 )
 @pytest.mark.parametrize("network", ["dense", "rtdetr-small"])
 def test_each_head_overfits_on_each_detector(network, head):
-    recipe = Recipe(network, head, 96, start_from="random", steps=220, batch_size=2, crop_size=96)
+    recipe = Recipe(network, head, 96, start_from="random", steps=400, batch_size=2, crop_size=96)
     trainer, card, _ = trained(recipe)
     detector = Detector(EagerRuntime(trainer.average), card, DetectorSettings())
     for rgb, labels in (TwoPictures()[index] for index in range(2)):
