@@ -33,7 +33,7 @@ class DemoRobot(RobotStandIn):
     def __init__(self) -> None:
         super().__init__("demo_robot")
         self.settings = parameters.declare(self, DemoSettings())
-        self._picture: tuple[int, Array] | None = None  # of the frame with the most targets
+        self._picture: tuple[tuple[int, int], Array] | None = None  # most picks, then targets
 
     def run(self) -> None:
         if self.settings.source:
@@ -84,11 +84,12 @@ class DemoRobot(RobotStandIn):
 
     def _keep_picture(self, rgb: Array, sighting: Sighting, targets: Targets) -> None:
         shown = targets[targets.stamps == sighting.stamp]
-        if self._picture is None or len(shown) > self._picture[0]:
+        interest = (int(shown.picks.sum()), len(shown))
+        if self._picture is None or interest > self._picture[0]:
             picture = annotate(
                 rgb, shown.boxes, shown.alpha, shown.beta, sighting.scale, shown.verdicts
             )
-            self._picture = (len(shown), picture)
+            self._picture = (interest, picture)
 
 
 def _describe(target: Targets) -> str:
