@@ -27,7 +27,7 @@ def test_a_wheel_and_a_git_url_install_and_work(tmp_path, slide_bag, monkeypatch
     )
 
     for index, source in enumerate(
-        [f"{next(tmp_path.glob('*.whl'))}[replay]", f"fruitprom_ros[replay] @ git+{ROOT.as_uri()}"]
+        [f"{next(tmp_path.glob('*.whl'))}[replay]", f"git+{ROOT.as_uri()}"]
     ):
         run(pip, "uninstall", "--yes", "fruitprom_ros")
         run(pip, "install", source)
