@@ -77,8 +77,7 @@ class Photos:
 class Video:
     def __init__(self, path: Path) -> None:
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # we say what went wrong ourselves
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        self.path, self._capture = path, cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
+        self.path, self._capture = path, cv2.VideoCapture(str(path.resolve()))
         if not self._capture.isOpened():
             raise InputError(f"{path}: not a video that can be read")
         check_image_size(
