@@ -1,6 +1,6 @@
 """Starting and stopping a node's process."""
 
-import importlib
+import importlib.metadata
 import os
 import signal
 import threading
@@ -50,7 +50,8 @@ def tune_dds() -> None:
     profiles = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
     chosen = any(os.environ.get(name) for name in (*profiles, "FASTDDS_BUILTIN_TRANSPORTS"))
     if not chosen and os.environ.get("ROS_LOCALHOST_ONLY") != "1":  # Humble's must not be widened
-        os.environ.update(dict.fromkeys(profiles, str(Path(__file__).with_name("fastdds.xml"))))
+        is_kilted_or_later = int(importlib.metadata.version("rclpy").partition(".")[0]) >= 9
+        os.environ[profiles[is_kilted_or_later]] = str(Path(__file__).with_name("fastdds.xml"))
 
 
 def wall_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:

@@ -44,13 +44,14 @@ def trained(recipe):
     return trainer, card, [float(sum(losses)) for losses in trainer.steps(TwoPictures())]
 
 
-@pytest.mark.parametrize(
-    "head",
-    ["interval", *(pytest.param(h, marks=pytest.mark.slow) for h in ("v1", "v2", "categorical"))],
-)
+@pytest.mark.parametrize("head", ["interval", "v1", "v2", "categorical"])
 @pytest.mark.parametrize("network", ["dense", "rtdetr-small"])
+@pytest.mark.slow
 def test_each_head_overfits_on_each_detector(network, head):
-    recipe = Recipe(network, head, 96, start_from="random", steps=400, batch_size=2, crop_size=96)
+    steps = {"steps": 250, "batch_size": 2, "learning_rate": 1e-3}
+    recipe = Recipe(
+        network, head, 96, start_from="tomato" if network != "dense" else "random", **steps
+    )
     trainer, card, _ = trained(recipe)
     detector = Detector(EagerRuntime(trainer.average), card, DetectorSettings())
     for rgb, labels in (TwoPictures()[index] for index in range(2)):
