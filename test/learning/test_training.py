@@ -30,10 +30,10 @@ class TwoPictures:
     """Three fruit, one of each stage, as they are and mirrored."""
 
     def __getitem__(self, index):
-        view, _, _ = wall(288, 288, 3)
+        view, _, _ = wall(480, 480, 3)
         rgb, boxes = view.rgb[::3, ::3], view.boxes / 3
         if index % 2:
-            rgb, boxes = rgb[:, ::-1], boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [96, 0, 96, 0]
+            rgb, boxes = rgb[:, ::-1], boxes[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [160, 0, 160, 0]
         return rgb.copy(), Labels(boxes, np.array([[0.9, 1], [0, 0.3], [0.3, 0.9]]))
 
 
@@ -50,7 +50,7 @@ def trained(recipe):
 def test_each_head_overfits_on_each_detector(network, head):
     steps = {"steps": 250, "batch_size": 2, "learning_rate": 1e-3}
     recipe = Recipe(
-        network, head, 96, start_from="tomato" if network != "dense" else "random", **steps
+        network, head, 160, start_from="tomato" if network != "dense" else "random", **steps
     )
     trainer, card, _ = trained(recipe)
     detector = Detector(EagerRuntime(trainer.average), card, DetectorSettings())
