@@ -62,7 +62,7 @@ class Targets(Rows):
     @property
     def verdicts(self) -> list[str]:
         """'PICK', or the reason for a skip."""
-        return [REASON_NAMES[reason] if reason else "PICK" for reason in self.reasons]
+        return np.where(self.picks, "PICK", VERDICTS[self.reasons]).tolist()
 
     @property
     def located(self) -> Array:

@@ -14,9 +14,10 @@ from fruitprom_ros.arrays import Array
 from fruitprom_ros.camera.photos import read_photo
 from fruitprom_ros.datasets import Dataset, LabelledImage, Labels
 from fruitprom_ros.fruits import box_areas, box_centres, box_overlaps
+from fruitprom_ros.learning.clutter import dyed_scrap
 from fruitprom_ros.learning.detection_losses import Batch
 from fruitprom_ros.learning.lighting import relight
-from fruitprom_ros.learning.pasting import oval_cut_out, paste, shaded
+from fruitprom_ros.learning.pasting import brightness, oval_cut_out, paste, shaded
 from fruitprom_ros.learning.recipe import Recipe
 from fruitprom_ros.rendering import textures
 
@@ -42,6 +43,8 @@ class Crops(torch.utils.data.Dataset[Crop]):
         rng = np.random.default_rng(recipe.seed)
         self.leaves = [textures.leaf(rng) for _ in range(150)]
         self.distractors = [textures.distractor(rng) for _ in range(300)]
+        sources = min(150, sum(len(dataset.images) for dataset in photos))
+        self.scraps = [scrap for _ in range(sources) for scrap in self._cut_scraps(rng)]
 
     def __getitem__(self, index: int) -> Crop:
         recipe, rng = self.recipe, np.random.default_rng([self.recipe.seed, index])
@@ -54,6 +57,8 @@ class Crops(torch.utils.data.Dataset[Crop]):
             labels = self._paste_fruit(rgb, labels, rng)
         if rng.random() < recipe.paste_share:
             self._paste_leaves(rgb, labels, rng)
+        if rng.random() < recipe.clutter_share:
+            self._paste_clutter(rgb, labels, rng)
         return relight(rgb, rng, recipe.cast_share), labels
 
     def _draw(self, rng: Generator, shares: Array) -> tuple[LabelledImage, Array]:
@@ -99,7 +104,7 @@ class Crops(torch.utils.data.Dataset[Crop]):
     def _paste_fruit(self, rgb: Array, labels: Labels, rng: Generator) -> Labels:
         """Fruit from other photos, so that a site's background says nothing about ripeness."""
         size = len(rgb)
-        for _ in range(rng.integers(1, 5)):
+        for _ in range(rng.integers(1, 8)):
             image, photo = self._draw(rng, self.photo_shares)
             boxes = image.labels.boxes * photo.shape[1] / image.width
             fruit = _whole_fruit(boxes, image.labels.intervals, rng)
@@ -112,15 +117,21 @@ class Crops(torch.utils.data.Dataset[Crop]):
                 if box_overlaps(cut[None], boxes).any():
                     continue
 
-            sides = sides * min(rng.uniform(0.3, 1.1), size / 3 / sides.max())
-            centre = rng.uniform(sides / 2, size - sides / 2)
+            sprite, angle = oval_cut_out(photo, cut), rng.uniform(0, np.pi)
+            if rng.random() < 0.3:  # a plum variety
+                sprite = cv2.resize(sprite, None, fx=1, fy=rng.uniform(1.1, 1.5))
+            axes = np.array(sprite.shape[1::-1], float)
+            axes *= min(rng.uniform(0.25, 1.1), size / 3 / axes.max())
+            sides = np.hypot(axes * np.cos(angle), axes[::-1] * np.sin(angle))
+            centre = _place(sides, labels.boxes, size, rng)
             box = np.append(centre - sides / 2, centre + sides / 2)[None]
             if (
                 sides.min() < 10
-                or (box_overlaps(box, labels.boxes) > 0.35 * box_areas(labels.boxes)).any()
+                or (box_overlaps(box, labels.boxes) > 0.45 * box_areas(labels.boxes)).any()
             ):
                 continue
-            paste(rgb, oval_cut_out(photo, cut), centre, sides[0], rng.choice([0, 180]))
+            sprite = shaded(sprite, rgb, rng, lit_for=brightness(photo))
+            paste(rgb, sprite, centre, axes[0], np.degrees(angle) + rng.choice([0, 180]))
             if fruit is not None:
                 labels = Labels.concatenate([labels, image.labels[fruit].replace(boxes=box)])
         return labels
@@ -140,13 +151,39 @@ class Crops(torch.utils.data.Dataset[Crop]):
             )
         for _ in range(rng.integers(1, 5)):
             sprites = self.leaves if rng.random() < 0.35 else self.distractors
-            centre, side = rng.uniform(0, len(rgb), 2), rng.uniform(20, 150)
-            covered = box_overlaps(
-                np.append(centre - side / 2, centre + side / 2)[None], labels.boxes
-            )
-            if (covered < 0.4 * box_areas(labels.boxes)).all():
-                sprite = shaded(sprites[rng.integers(len(sprites))], rgb, rng)
-                paste(rgb, sprite, centre, side, rng.uniform(0, 360))
+            _scatter(sprites[rng.integers(len(sprites))], rgb, labels, rng)
+
+    def _paste_clutter(self, rgb: Array, labels: Labels, rng: Generator) -> None:
+        for index in rng.integers(len(self.scraps), size=rng.integers(1, 6)):
+            _scatter(self.scraps[index], rgb, labels, rng)
+
+    def _cut_scraps(self, rng: Generator) -> list[Array]:
+        """From the parts of one photo that hold the least fruit."""
+        image, photo = self._draw(rng, self.photo_shares)
+        sides = np.ceil(min(photo.shape[:2]) * rng.uniform(0.05, 0.3, (40, 1))).astype(int)
+        corners = rng.integers(0, photo.shape[1::-1] - sides + 1)
+        squares = np.hstack([corners, corners + sides])
+        fruit = box_overlaps(squares, image.labels.boxes * photo.shape[1] / image.width).sum(axis=1)
+        emptiest = squares[fruit.argsort(kind="stable")[:16]]
+        return [dyed_scrap(photo[y0:y1, x0:x1], rng) for x0, y0, x1, y1 in emptiest]
+
+
+def _place(sides: Array, boxes: Array, size: int, rng: Generator) -> Array:
+    """A centre inside the crop; half of the time against another fruit, as in a truss."""
+    centre = rng.uniform(0, size, 2)
+    if len(boxes) and rng.random() < 0.5:
+        other, bearing = rng.choice(boxes), rng.uniform(0, 2 * np.pi)
+        gap = (sides + other[2:] - other[:2]) / 2 * rng.uniform(0.65, 1)
+        centre = box_centres(other) + gap * [np.cos(bearing), np.sin(bearing)]
+    return centre.clip(sides / 2, size - sides / 2)
+
+
+def _scatter(sprite: Array, rgb: Array, labels: Labels, rng: Generator) -> None:
+    """Anywhere that leaves most of each fruit in sight."""
+    centre, side = rng.uniform(0, len(rgb), 2), np.exp(rng.uniform(np.log(22), np.log(200)))
+    covered = box_overlaps(np.append(centre - side / 2, centre + side / 2)[None], labels.boxes)
+    if (covered < 0.4 * box_areas(labels.boxes)).all():
+        paste(rgb, shaded(sprite, rgb, rng), centre, side, rng.uniform(0, 360))
 
 
 def collate(crops: Sequence[Crop]) -> Batch:

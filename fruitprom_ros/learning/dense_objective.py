@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from fruitprom_ros.learning.detection_losses import Batch, Losses, iou_and_giou, varifocal_loss
+from fruitprom_ros.learning.distillation import Teachers
 from fruitprom_ros.learning.maturity_losses import MaturityLoss
 from fruitprom_ros.models.dense import CELL, cell_centres
 from fruitprom_ros.models.heads import Predictions
@@ -11,29 +12,42 @@ from fruitprom_ros.models.heads import Predictions
 CELLS_PER_FRUIT = 10
 BOX_WEIGHT = 4.0
 MATURITY_WEIGHT = 0.7
+# Of the score, box and maturity losses. A long run would learn the labels' mistakes by heart.
+TEACHERS_SHARES = (0.5, 0.5, 0.9)
 
 
 class DenseObjective(nn.Module):
-    def __init__(self, network: nn.Module, maturity_loss: MaturityLoss) -> None:
+    def __init__(
+        self, network: nn.Module, maturity_loss: MaturityLoss, teachers: Teachers | None = None
+    ) -> None:
         super().__init__()
-        self.network, self.maturity_loss = network, maturity_loss
+        self.network, self.maturity_loss, self.teachers = network, maturity_loss, teachers
 
     def forward(self, batch: Batch) -> Losses:
-        predictions: Predictions = self.network(batch.images)
-        with torch.autocast(batch.pixels.device.type, enabled=False):
-            image, cell, fruit, quality = assign_cells(predictions, batch)
-            intervals = batch.intervals[image, fruit]
-            targets = torch.zeros_like(predictions.logits)
-            targets[image, cell] = quality[:, None] * self.maturity_loss.score_targets(intervals)
+        images = batch.images
+        predictions: Predictions = self.network(images)
+        taught = self.teachers(images) if self.teachers else None
+        with torch.autocast(images.device.type, enabled=False):
+            losses = self._from_labels(predictions, batch)
+            if self.teachers and taught:
+                lessons = self.teachers.losses(predictions, taught)
+                losses = Losses(*map(torch.lerp, losses, lessons, TEACHERS_SHARES))
+        return Losses(losses.score, BOX_WEIGHT * losses.box, MATURITY_WEIGHT * losses.maturity)
 
-            _, giou = iou_and_giou(predictions.boxes[image, cell], batch.boxes[image, fruit])
-            maturity = self.maturity_loss(predictions.shapes[image, cell], intervals)
-            total = quality.sum().clamp(min=1)
-            return Losses(
-                varifocal_loss(predictions.logits, targets) / total,
-                BOX_WEIGHT * (quality * (1 - giou)).sum() / total,
-                MATURITY_WEIGHT * (quality * maturity).sum() / total,
-            )
+    def _from_labels(self, predictions: Predictions, batch: Batch) -> Losses:
+        image, cell, fruit, quality = assign_cells(predictions, batch)
+        intervals = batch.intervals[image, fruit]
+        targets = torch.zeros_like(predictions.logits)
+        targets[image, cell] = quality[:, None] * self.maturity_loss.score_targets(intervals)
+
+        _, giou = iou_and_giou(predictions.boxes[image, cell], batch.boxes[image, fruit])
+        maturity = self.maturity_loss(predictions.shapes[image, cell], intervals)
+        total = quality.sum().clamp(min=1)
+        return Losses(
+            varifocal_loss(predictions.logits, targets) / total,
+            quality @ (1 - giou) / total,
+            quality @ maturity / total,
+        )
 
 
 @torch.no_grad()

@@ -24,9 +24,14 @@ def paste(rgb: Array, sprite: Array, centre: Array, size: float, angle: float = 
     under[:] = cv2.blendLinear(placed[..., :3].copy(), under, opacity, 1 - opacity)
 
 
-def shaded(sprite: Array, rgb: Array, rng: Generator) -> Array:
-    """The sprite, about as brightly lit as the picture that it goes into."""
-    gain = np.clip(np.mean(cv2.mean(rgb)[:3]) / 95, 0.3, 1.3) * rng.uniform(0.75, 1.25)
+def brightness(rgb: Array) -> float:
+    return float(rgb[::16, ::16].mean()) + 1
+
+
+def shaded(sprite: Array, rgb: Array, rng: Generator, lit_for: float = 95) -> Array:
+    """The sprite from a picture of brightness `lit_for`, about as brightly lit as `rgb`."""
+    gain = np.clip(brightness(rgb), 30, 120) / lit_for * rng.uniform(0.75, 1.25)
+    gain = min(gain, 230 / (max(cv2.mean(sprite)[:3]) + 1))  # a clipped red would turn orange
     return cv2.transform(sprite, np.diag([gain, gain, gain, 1]))
 
 

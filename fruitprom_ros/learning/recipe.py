@@ -18,6 +18,7 @@ class Recipe(Architecture):
         "`imagenet` for the backbone alone, `random`, a model's name or path, or `coco:` and "
         "the hub name or folder of an RT-DETRv2 checkpoint.",
     )
+    teachers: tuple[str, ...] = setting((), "Dense models to learn from, beside the labels.")
     stages: tuple[str, ...] = setting(TOMATO_SCALE.stages, "Stage names, least ripe first.")
     edges: tuple[float, ...] = setting(TOMATO_SCALE.edges, "The maturity between the stages.")
     classes: tuple[str, ...] = setting((), "`NAME=STAGE` for class names that are not understood.")
@@ -31,6 +32,7 @@ class Recipe(Architecture):
     backbone_rate: float = setting(
         0.5, "The backbone's share of that rate; 0 freezes it.", between=_SHARE
     )
+    train_stem: bool = setting(False, "Train MobileNet's first layers too; slow on a CPU.")
     weight_decay: float = setting(0.05, "AdamW's decay.", between=_SHARE)
     validate_every: int = setting(500, "Steps between validations.", between=(1, 10**8))
     seed: int = setting(0, "Seeds the weights and every crop.", between=(0, 2**31))
@@ -41,6 +43,7 @@ class Recipe(Architecture):
     rendered_share: float = setting(0.0, "Crops from rendered tomato rows.", between=(0, 0.9))
     mosaic_share: float = setting(0.3, "Crops pieced from four images.", between=_SHARE)
     paste_share: float = setting(0.3, "Crops with leaves and fruit pasted in.", between=_SHARE)
+    clutter_share: float = setting(0.3, "Crops with red things that are not fruit.", between=_SHARE)
     cast_share: float = setting(0.08, "Crops under a strongly coloured light.", between=_SHARE)
     max_zoom: float = setting(1.7, "Crops are scaled by up to this, either way.", between=(1, 8))
 
@@ -48,6 +51,8 @@ class Recipe(Architecture):
         super().__post_init__()
         if self.crop_size % STRIDE:
             raise InputError(f"crop_size: {self.crop_size} is not a multiple of {STRIDE}")
+        if self.teachers and (not self.is_dense or self.head == "categorical"):
+            raise InputError("teachers: only a dense detector with a Beta head can be taught")
         with blaming("stages and edges", TypeError, ValueError):
             _ = self.scale
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,7 +25,7 @@ from fruitprom_ros.models.card import fingerprint, read_metadata
 from fruitprom_ros.models.storage import save_model
 
 CHECKPOINT_VERSION = 1
-CHECKPOINT_EVERY = 50  # steps
+CHECKPOINT_EVERY = 20  # s
 RENDERED_IMAGES = 400
 
 
@@ -92,6 +93,7 @@ class Run:
         task = self.progress.add_task("training", total=recipe.steps, completed=trainer.step)
         if trainer.step == 0:
             self._validate(curves)  # so that fine-tuning can never end worse than it began
+        saved_at = time.monotonic()
         for losses in trainer.steps(crops):
             self.progress.advance(task)
             for name, loss in losses._asdict().items():
@@ -99,8 +101,9 @@ class Run:
             validates = trainer.step % recipe.validate_every == 0 or trainer.step == recipe.steps
             if validates:
                 self._validate(curves)
-            if validates or trainer.step % CHECKPOINT_EVERY == 0:
+            if validates or time.monotonic() > saved_at + CHECKPOINT_EVERY:
                 trainer.save(self.checkpoint, self.notes)
+                saved_at = time.monotonic()
 
     def _validate(self, curves: SummaryWriter) -> None:
         """Keep the averaged weights if their stage AP, weighted by each dataset's size, is best."""

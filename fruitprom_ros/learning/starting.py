@@ -26,30 +26,43 @@ def fine_tuning_recipe(model: str) -> Recipe:
 
 
 def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
-    """A model that starts from another carries that one's licence, credit and seen images too."""
+    """A model that learns from others carries their licences, credits and seen images too."""
     source, stage_count = recipe.start_from, len(recipe.stages)
-    card = ModelCard(recipe.architecture, recipe.scale, recipe.licence, recipe.credit)
     with blaming(f"start_from {source}", OSError):
         network = build_network(recipe.architecture, stage_count, pretrained=source == "imagenet")
         if source.startswith(_COCO):
-            if recipe.network == "dense":
+            if recipe.is_dense:
                 raise InputError("COCO checkpoints fit the RT-DETR networks only")
             network.load_coco(source.removeprefix(_COCO))  # type: ignore[operator]
-    if source in ("imagenet", "random") or source.startswith(_COCO):
-        return network, card
 
-    parent, inherited = load_model(find_model(source))
-    if inherited.architecture.network == recipe.network:
-        _copy_what_fits(parent, network)
-    elif not _copy_what_fits(parent.get_submodule("backbone"), network.get_submodule("backbone")):
-        raise InputError(f"start_from {source}: its backbone does not fit {recipe.network}")
+    cards = [ModelCard.read(find_model(name)) for name in recipe.teachers]
+    if source not in ("imagenet", "random") and not source.startswith(_COCO):
+        parent, card = load_model(find_model(source))
+        part = "" if card.architecture.network == recipe.network else "backbone"
+        if not _copy_what_fits(parent.get_submodule(part), network.get_submodule(part)):
+            raise InputError(f"start_from {source}: its backbone does not fit {recipe.network}")
+        cards.append(card)
+    licences = [*(card.licence for card in cards), recipe.licence]
+    credits = [*(card.credit for card in cards), recipe.credit]
     return network, ModelCard(
         recipe.architecture,
         recipe.scale,
-        " and ".join(dict.fromkeys(filter(None, [inherited.licence, recipe.licence]))),
-        " ".join(dict.fromkeys(filter(None, [inherited.credit, recipe.credit]))),
-        seen_images=inherited.seen_images,
+        " and ".join(dict.fromkeys(filter(None, licences))),
+        " ".join(dict.fromkeys(filter(None, credits))),
+        seen_images=tuple(sorted({image for card in cards for image in card.seen_images})),
     )
+
+
+def load_teachers(recipe: Recipe) -> list[nn.Module]:
+    networks = []
+    for name in recipe.teachers:
+        network, card = load_model(find_model(name))
+        if not card.architecture.is_dense or card.architecture.head == "categorical":
+            raise InputError(f"teachers: {name} is not a dense detector with a Beta head")
+        if card.scale != recipe.scale:
+            raise InputError(f"teachers: {name} has other stages or edges than this recipe")
+        networks.append(network)
+    return networks
 
 
 def _copy_what_fits(source: nn.Module, destination: nn.Module) -> bool:

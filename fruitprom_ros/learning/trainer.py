@@ -17,8 +17,10 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.learning.crops import Crops, collate
 from fruitprom_ros.learning.dense_objective import DenseObjective
 from fruitprom_ros.learning.detection_losses import Losses
+from fruitprom_ros.learning.distillation import Teachers
 from fruitprom_ros.learning.maturity_losses import make_maturity_loss
 from fruitprom_ros.learning.recipe import Recipe
+from fruitprom_ros.learning.starting import load_teachers
 from fruitprom_ros.models.backbone import MobileNet
 from fruitprom_ros.models.storage import save_tensors
 
@@ -41,7 +43,8 @@ class Trainer:
         network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.network = network
-        self.objective = _make_objective(network, recipe).to(accelerator.device).train()
+        self.objective = _make_objective(network, recipe, accelerator.device)
+        self.objective.to(accelerator.device).train()
         _freeze(network, recipe)
         if accelerator.device.type == "cpu":
             _avoid_slow_cpu_gradients(network)
@@ -64,7 +67,7 @@ class Trainer:
             crops,
             batch_sampler=map(list, batches),
             collate_fn=collate,
-            num_workers=min(torch.get_num_threads(), 8) if on_gpu else 0,
+            num_workers=torch.get_num_threads() if on_gpu else 0,
             pin_memory=on_gpu,
         )
         for batch in loader:
@@ -114,10 +117,12 @@ class Trainer:
         get_ema_multi_avg_fn(min(0.999, self.step / (self.step + 10)))(averaged, current, None)
 
 
-def _make_objective(network: nn.Module, recipe: Recipe) -> nn.Module:
+def _make_objective(network: nn.Module, recipe: Recipe, device: torch.device) -> nn.Module:
     maturity_loss = make_maturity_loss(recipe.head, recipe.scale)
-    if recipe.network == "dense":
-        return DenseObjective(network, maturity_loss)
+    if recipe.is_dense:
+        networks = load_teachers(recipe)
+        teachers = Teachers(networks, recipe.scale, device) if networks else None
+        return DenseObjective(network, maturity_loss, teachers)
     from fruitprom_ros.learning.rtdetr_objective import RtDetrObjective  # transformers is an extra
 
     return RtDetrObjective(network, maturity_loss)  # type: ignore[arg-type]
@@ -152,7 +157,7 @@ def _freeze(network: nn.Module, recipe: Recipe) -> None:
     for name, module in network.named_modules():
         if name.endswith("backbone") and recipe.backbone_rate == 0:
             module.requires_grad_(False).eval()
-        if isinstance(module, MobileNet):
+        if isinstance(module, MobileNet) and not recipe.train_stem:
             module.stem.requires_grad_(False).eval()
             for conv in module.modules():
                 if isinstance(conv, nn.Conv2d) and conv.kernel_size == (5, 5):

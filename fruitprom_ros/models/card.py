@@ -25,7 +25,14 @@ class Architecture(Settings):
     network: str = setting(
         "dense",
         "The detector.",
-        choices=("dense", "rtdetr-small", "rtdetr-r18", "rtdetr-r50"),
+        choices=(
+            "dense",
+            "dense-convnext",
+            "dense-dinov2",
+            "rtdetr-small",
+            "rtdetr-r18",
+            "rtdetr-r50",
+        ),
     )
     head: str = setting(
         "interval", "The maturity head.", choices=("interval", "v1", "v2", "categorical")
@@ -33,6 +40,10 @@ class Architecture(Settings):
     input_size: int = setting(
         640, "The longer side of the network's input.", unit="px", between=(64, 4096)
     )
+
+    @property
+    def is_dense(self) -> bool:
+        return self.network.startswith("dense")
 
 
 @dataclass(frozen=True)
@@ -90,7 +101,7 @@ def read_metadata(path: Path, key: str = METADATA_KEY) -> str:
 def find_model(model: str | Path) -> Path:
     """The file of a bundled model's name, or of a path."""
     bundled = {path.stem: path for path in sorted(BUNDLED.glob("*.safetensors"))}
-    path = bundled.get(str(model), Path(model).expanduser())
+    path = bundled.get(str(model), Path(str(model)).expanduser())
     if not path.is_file():
         raise InputError(f"{model}: no such model file; bundled models are {', '.join(bundled)}")
     return path

@@ -44,6 +44,14 @@ def trained(recipe):
     return trainer, card, [float(sum(losses)) for losses in trainer.steps(TwoPictures())]
 
 
+def assert_knows_both_pictures(trainer, card):
+    detector = Detector(EagerRuntime(trainer.average), card, DetectorSettings())
+    for rgb, labels in (TwoPictures()[index] for index in range(2)):
+        fruits = detector(rgb)[:3]
+        rows, columns = match_boxes(labels.boxes, fruits.boxes)
+        assert (rows.tolist(), fruits.stages[columns].tolist()) == ([0, 1, 2], [2, 0, 1])
+
+
 @pytest.mark.parametrize("head", ["interval", "v1", "v2", "categorical"])
 @pytest.mark.parametrize("network", ["dense", "rtdetr-small"])
 @pytest.mark.slow
@@ -53,11 +61,7 @@ def test_each_head_overfits_on_each_detector(network, head):
         network, head, 160, start_from="tomato" if network != "dense" else "random", **steps
     )
     trainer, card, _ = trained(recipe)
-    detector = Detector(EagerRuntime(trainer.average), card, DetectorSettings())
-    for rgb, labels in (TwoPictures()[index] for index in range(2)):
-        fruits = detector(rgb)[:3]
-        rows, columns = match_boxes(labels.boxes, fruits.boxes)
-        assert (rows.tolist(), fruits.stages[columns].tolist()) == ([0, 1, 2], [2, 0, 1])
+    assert_knows_both_pictures(trainer, card)
 
 
 @pytest.mark.slow
@@ -122,29 +126,29 @@ def test_a_crop_keeps_its_boxes_on_the_fruit_and_its_hue(labelled):
     assert np.mean(redness[1]) > 0.6  # leaves hide some
 
 
+def fine_tune(data, output, *changes):
+    settings = [part for change in changes for part in ("--set", change)]
+    return ["train", "--from", "tomato", "--data", data, "--output", output, *settings, *TINY]
+
+
 def test_fine_tuning_says_what_it_does_and_inherits_the_licence(tmp_path, labelled):
-    result = fruitprom(
-        "train",
-        "--from",
-        "tomato",
-        "--data",
-        labelled,
-        "--output",
-        tmp_path,
-        "--set",
-        "steps=3",
-        *TINY,
-    )
+    result = fruitprom(*fine_tune(labelled, tmp_path, "steps=3"))
     assert "half_ripe -> half_ripe" in result.err
     assert "does not allow commercial use" in result.err
     card = ModelCard.read(tmp_path / "model.safetensors")
     assert card.licence == "CC BY-NC-SA 4.0"
     assert "Laboro" in card.credit
     assert list(tmp_path.glob("tensorboard/events*"))
-    other = fruitprom(
-        "train", "--from", "tomato", "--data", labelled, "--output", tmp_path, *TINY, status=1
-    )
-    assert "other steps" in other.err
+    assert "other steps" in fruitprom(*fine_tune(labelled, tmp_path), status=1).err
+
+
+@pytest.mark.slow
+def test_a_pupil_learns_from_its_teacher_alone(monkeypatch):
+    monkeypatch.setattr("fruitprom_ros.learning.dense_objective.TEACHERS_SHARES", (1.0, 1.0, 1.0))
+    steps = {"steps": 250, "batch_size": 2, "learning_rate": 1e-3}
+    recipe = Recipe(input_size=160, start_from="random", teachers=("tomato",), **steps)
+    trainer, card, _ = trained(recipe)
+    assert_knows_both_pictures(trainer, card)
 
 
 @pytest.mark.slow
@@ -152,86 +156,37 @@ def test_the_own_data_recipe_owes_nothing_to_the_bundled_model(tmp_path, labelle
     """It downloads the ImageNet backbone."""
     monkeypatch.delenv("HF_HUB_OFFLINE")
     stages = ["--set", "stages=[unripe, half_ripe, ripe, rotten]", "--set", "edges=[0.3, 0.7, 0.9]"]
-    command = [
-        *FRUITPROM,
-        "train",
-        ROOT / "training/recipes/own-data.yaml",
-        "--data",
-        labelled,
-        "--output",
-        tmp_path,
-    ]
-    subprocess.run([*command, "--set", "steps=3", *stages, *TINY], check=True)
+    train = ["train", ROOT / "training/recipes/own-data.yaml", "--data", labelled, *stages, *TINY]
+    subprocess.run([*FRUITPROM, *train, "--set", "steps=3", "--output", tmp_path], check=True)
     card = ModelCard.read(tmp_path / "model.safetensors")
-    assert (card.licence, card.credit, len(card.seen_images), len(card.scale.stages)) == (
-        "",
-        "",
-        12,
-        4,
-    )
+    assert (card.licence, card.credit) == ("", "")
+    assert (len(card.seen_images), len(card.scale.stages)) == (12, 4)
 
 
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, labelled):
-    def command(name):
-        return [
-            *FRUITPROM,
-            "train",
-            "--from",
-            "tomato",
-            "--data",
-            labelled,
-            "--output",
-            tmp_path / name,
-            "--set",
-            "steps=90",
-            *TINY,
-        ]
-
-    subprocess.run(command("whole"), check=True)
-    with subprocess.Popen(command("killed")) as process:
+    whole, killed = (
+        [*FRUITPROM, *fine_tune(labelled, tmp_path / name, "steps=90", "validate_every=50")]
+        for name in ("whole", "killed")
+    )
+    subprocess.run(whole, check=True)
+    with subprocess.Popen(killed) as process:
         while not (tmp_path / "killed/checkpoint.safetensors").exists() and process.poll() is None:
             time.sleep(0.01)
         process.kill()
     assert process.returncode == -signal.SIGKILL
-    assert (
-        "Resuming from step 50"
-        in subprocess.run(command("killed"), capture_output=True, text=True).stderr
+    assert "Resuming from step" in subprocess.run(killed, capture_output=True, text=True).stderr
+    torch.testing.assert_close(
+        *(load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "killed"))
     )
-    whole, resumed = (
-        load_file(tmp_path / name / "checkpoint.safetensors") for name in ("whole", "killed")
-    )
-    torch.testing.assert_close(resumed, whole)
 
 
 @pytest.mark.slow
 def test_two_processes_train_under_torchrun(tmp_path, labelled):
     with socket.create_server(("127.0.0.1", 0)) as free:
-        port = str(free.getsockname()[1])
-    torchrun = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node",
-        "2",
-        "--master-addr",
-        "127.0.0.1",
-        "--master-port",
-        port,
-    ]
-    train = [
-        "-m",
-        "fruitprom_ros.cli",
-        "train",
-        "--from",
-        "tomato",
-        "--data",
-        labelled,
-        "--output",
-        tmp_path,
-    ]
-    result = subprocess.run(
-        [*torchrun, *train, "--set", "steps=5", *TINY], capture_output=True, text=True, check=True
-    )
+        place = ["--master-addr", "127.0.0.1", "--master-port", str(free.getsockname()[1])]
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", *place]
+    command = [*torchrun, "-m", "fruitprom_ros.cli", *fine_tune(labelled, tmp_path, "steps=5")]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert result.stderr.count("step 5:") == 1
     assert ModelCard.read(tmp_path / "model.safetensors").architecture.input_size == 192

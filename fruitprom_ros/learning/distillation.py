@@ -1,0 +1,54 @@
+"""Learning from larger dense detectors, whose disagreement becomes the pupil's doubt."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from fruitprom_ros.learning.beta import log_mass
+from fruitprom_ros.learning.detection_losses import Losses, iou_and_giou
+from fruitprom_ros.maturity import Scale
+from fruitprom_ros.models.heads import Predictions
+
+_TAUGHT_FROM = 0.2  # the teachers' score at which a cell's box and maturity are taught
+
+
+class Teachers:
+    """Not a module, so that checkpoints and the optimiser leave them out."""
+
+    def __init__(self, networks: Sequence[nn.Module], scale: Scale, device: torch.device) -> None:
+        self._networks = [
+            network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+            for network in networks
+        ]
+        # Halves of stages, so that the spread inside a stage is taught too.
+        edges = torch.tensor(scale.bounds, dtype=torch.float32, device=device)
+        edges = torch.cat([edges, (edges[1:] + edges[:-1]) / 2]).sort().values
+        self._bins = edges.unfold(0, 2, 1)
+
+    @torch.no_grad()
+    def __call__(self, images: Tensor) -> Predictions:
+        """Each part has a first axis more, for the teacher."""
+        answers = [network(images) for network in self._networks]
+        return Predictions(*map(torch.stack, zip(*answers, strict=True)))
+
+    def losses(self, pupil: Predictions, taught: Predictions) -> Losses:
+        """Every cell counts, so fruit that nobody labelled teaches too."""
+        votes = taught.logits.sigmoid()  # (T, B, N, 1)
+        scores = votes.mean(dim=0)
+        image, cell = (scores[..., 0] > _TAUGHT_FROM).nonzero(as_tuple=True)
+        votes, weights = votes[:, image, cell], scores[image, cell, 0]
+        votes = votes / votes.sum(dim=0)
+        total = weights.sum().clamp(min=1)
+
+        # The gap is a factor, or thousands of empty cells would outweigh the fruit.
+        gaps = (pupil.logits.detach().sigmoid() - scores).abs()
+        score = binary_cross_entropy_with_logits(pupil.logits, scores, gaps, reduction="sum")
+        boxes = (votes * taught.boxes[:, image, cell]).sum(dim=0)
+        _, giou = iou_and_giou(pupil.boxes[image, cell], boxes)
+        shapes = torch.cat([pupil.shapes[None], taught.shapes])[:, image, cell, None]
+        log_masses = log_mass(shapes, self._bins.expand(*shapes.shape[:2], -1, -1))
+        mixture = (votes * log_masses[1:].detach().exp()).sum(dim=0)
+        surprise = -(mixture * log_masses[0]).sum(dim=-1)
+        return Losses(score / total, weights @ (1 - giou) / total, weights @ surprise / total)
