@@ -23,6 +23,7 @@ from fruitprom_ros.fruits import Sighting
 from fruitprom_ros.harvest import Planner, PlannerSettings
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.learning.rendered import rendered_dataset
+from fruitprom_ros.maturity import TOMATO_SCALE
 from fruitprom_ros.perception import perceive
 from fruitprom_ros.recordings.writing import BagWriter, VideoWriter
 
@@ -41,7 +42,7 @@ def command(*arguments: object) -> list[float]:
     return [time.perf_counter() - started, usage.ru_maxrss / 1e3]
 
 
-def make_inputs(folder: Path, times: int, stills: Path) -> None:
+def make_inputs(folder: Path, times: int) -> None:
     """The camera sees 50 fruit, and every 30 frames has moved on to 50 more."""
     frame = bench_frame(1280, 720, 50)
     with (
@@ -55,32 +56,19 @@ def make_inputs(folder: Path, times: int, stills: Path) -> None:
                 [("odom", "camera", stamp, [index // 30, 0, 0, 0, 0, 0, 1])],
             )
             video.write(frame.rgb)
-    (folder / "photos").mkdir()
-    for copy in range(times * PHOTOS // 50):
-        (folder / "photos" / str(copy)).symlink_to(stills)
+    rendered_dataset(folder / "photos", times * PHOTOS, TOMATO_SCALE, seed=5)
 
 
-def commands(folder: Path) -> dict[str, list[float]]:
-    photos = folder / "photos"
+def commands(folder: Path) -> dict[str, list[object]]:
+    photos, bag = folder / "photos", folder / "bag"
+    train = ["train", "--from", "tomato", "--set", "steps=50", "--output", folder / "run"]
     return {
-        f"detect, {PHOTOS} photos at 480p": command("detect", photos),
-        f"detect, video of {FRAMES} frames at 720p": command("detect", folder / "row.mp4"),
-        f"detect, bag of {FRAMES} raw frames at 720p": command("detect", folder / "bag"),
-        "replay, that bag with depth": command(
-            "replay", folder / "bag", "--output", folder / "replay"
-        ),
-        f"evaluate, {PHOTOS} photos": command("evaluate", "--data", photos),
-        f"train, 50 steps on {PHOTOS} photos": command(
-            "train",
-            "--from",
-            "tomato",
-            "--data",
-            photos,
-            "--output",
-            folder / "run",
-            "--set",
-            "steps=50",
-        ),
+        f"detect, {PHOTOS} photos at 480p": ["detect", photos],
+        f"detect, video of {FRAMES} frames at 720p": ["detect", folder / "row.mp4"],
+        f"detect, bag of {FRAMES} raw frames at 720p": ["detect", bag],
+        "replay, that bag with depth": ["replay", bag, "--output", folder / "replay"],
+        f"evaluate, {PHOTOS} photos": ["evaluate", "--data", photos],
+        f"train, 50 steps on {PHOTOS} photos": [*train, "--data", photos],
     }
 
 
@@ -120,7 +108,7 @@ def planner_update(sighting: Sighting, mapped: int) -> float:
 
 
 def main() -> None:
-    detector, columns = Detector.load(), []
+    detector = Detector.load()
     sizes = [
         (640, 480, 0),
         (640, 480, 50),
@@ -140,24 +128,14 @@ def main() -> None:
         *([n, planner_update(sighting, n)] for n in (1000, 10_000, 45_000)),
     )
 
-    with tempfile.TemporaryDirectory() as stills:
-        rendered_dataset(Path(stills), 50, detector.card.scale, seed=5)
-        for times in (1, 10):
-            with tempfile.TemporaryDirectory() as folder:
-                make_inputs(Path(folder), times, Path(stills))
-                columns.append(
-                    commands(Path(folder))
-                    | {
-                        "report, 1,000 fruit (MB of file)": report(
-                            Path(folder), detector, 1000 * times
-                        )
-                    }
-                )
-    usual, large = columns
-    print_table(
-        ["", "s", "MB", "s at 10x", "MB at 10x"],
-        *([name, *usual[name], *large[name]] for name in usual),
-    )
+    for times in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            make_inputs(folder := Path(scratch), times)
+            print_table(
+                [f"at {times}x the size", "s", "MB"],
+                *([name, *command(*line)] for name, line in commands(folder).items()),
+                ["report, 1,000 fruit (MB of file)", *report(folder, detector, 1000 * times)],
+            )
 
 
 if __name__ == "__main__":

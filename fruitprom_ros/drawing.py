@@ -46,9 +46,9 @@ def annotate(
 def thumbnail(rgb: Array, box: Array) -> bytes:
     """A small square JPEG of the fruit in `box`, with a little of what is round it."""
     centre, reach = (box[:2] + box[2:]) / 2, 0.6 * max(box[2:] - box[:2]) + 1
-    x0, y0, x1, y1 = np.append(centre - reach, centre + reach).clip(0).astype(int)
-    step = 1 + int(reach) // _THUMBNAIL_SIDE
-    return encode_photo(cv2.resize(rgb[y0:y1:step, x0:x1:step], (_THUMBNAIL_SIDE,) * 2), quality=80)
+    zoom = _THUMBNAIL_SIDE / (2 * reach)
+    transform = zoom * np.column_stack([np.eye(2), reach - centre])
+    return encode_photo(cv2.warpAffine(rgb, transform, (_THUMBNAIL_SIDE,) * 2), quality=80)
 
 
 def _draw_panel(

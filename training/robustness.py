@@ -22,6 +22,7 @@ from fruitprom_ros.harvest import PlannerSettings
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.learning.lighting import SODIUM_LAMP
 from fruitprom_ros.learning.pasting import paste, shaded
+from fruitprom_ros.maturity import Thresholds
 from fruitprom_ros.rendering import Light, RowPlan, camera_pose, grow_row, render, textures
 from fruitprom_ros.rendering.stills import LENS, random_still
 
@@ -35,24 +36,14 @@ def cover(share: float, rgb: Array, image: LabelledImage) -> Array:
     for box in image.labels.boxes:
         leaf, bearing = textures.leaf(rng, unseen=True), rng.uniform(0, 2 * np.pi)
         white, away = np.dstack([leaf[..., 3]] * 4), np.array([np.cos(bearing), np.sin(bearing)])
+        angle, side = np.degrees(-bearing), np.mean(box[2:] - box[:2])
         for offset in np.arange(1.5, 0, -0.03):
-            paste(
-                mask := np.zeros((32, 32, 3), np.uint8),
-                white,
-                16 + 32 * offset * away,
-                32 * 1.8,
-                np.degrees(-bearing),
-            )
+            mask = np.zeros((32, 32, 3), np.uint8)
+            paste(mask, white, 16 + 32 * offset * away, 32 * 1.8, angle)
             if (mask[disc, 0] > 127).mean() >= share:
                 break
-        side = np.mean(box[2:] - box[:2])
-        paste(
-            rgb,
-            shaded(leaf, rgb, rng),
-            box_centres(box) + side * offset * away,
-            side * 1.8,
-            np.degrees(-bearing),
-        )
+        centre = box_centres(box) + side * offset * away
+        paste(rgb, shaded(leaf, rgb, rng), centre, side * 1.8, angle)
     return rgb
 
 
@@ -69,30 +60,26 @@ CHANGES: dict[str, Change] = {
 }
 
 
-def response(detector: Detector, images: list[LabelledImage], change: Change) -> list[object]:
-    scale, gates = (
-        detector.card.scale,
-        PlannerSettings().thresholds(detector.card.scale, detector.card.thresholds),
-    )
-    matches = Matches.of(
-        [(image, detector(change(read_photo(image.path), image))) for image in images], scale
-    )
+def default_gates(detector: Detector) -> Thresholds:
+    return PlannerSettings().thresholds(detector.card.scale, detector.card.thresholds)
+
+
+def response(detector: Detector, images: list[LabelledImage], change: Change) -> dict[str, object]:
+    scale, gates = detector.card.scale, default_gates(detector)
+    results = [(image, detector(change(read_photo(image.path), image))) for image in images]
+    matches = Matches.of(results, scale)
     fruits, truth, _ = matches.staged()
     right, picked = fruits.stages == truth, picks(matches, gates)
-    result, green = (
-        harvest(matches, gates.window, picked),
-        matches.truth.intervals[picked, 1] <= scale.edges[0],
-    )
-    calibration = ece(fruits.stage_probabilities.max(axis=1), right)
-    return [
-        len(fruits),
-        fruits.std.mean(),
-        right.mean(),
-        calibration,
-        result.right,
-        result.wrong,
-        green.sum(),
-    ]
+    result = harvest(matches, gates.window, picked)
+    return {
+        "fruit found": len(fruits),
+        "mean spread": fruits.std.mean(),
+        "accuracy": right.mean(),
+        "ECE": ece(fruits.stage_probabilities.max(axis=1), right),
+        "right picks": result.right,
+        "wrong": result.wrong,
+        "of them green": (matches.truth.intervals[picked, 1] <= scale.edges[0]).sum(),
+    }
 
 
 def coverage(detector: Detector) -> list[list[object]]:
@@ -102,14 +89,11 @@ def coverage(detector: Detector) -> list[list[object]]:
         view, maturity = random_still(np.random.default_rng([1000, seed]), unseen=True)
         fruits, seen = detector(view.rgb), view.visible >= 0.2
         rows, columns = match_boxes(fruits.boxes, view.boxes[seen])
-        truths += maturity[seen][columns].tolist()
-        levels += stats.beta.cdf(
-            maturity[seen][columns], fruits.alpha[rows], fruits.beta[rows]
-        ).tolist()
-    inside, stages = (
-        np.abs(np.array(levels) - 0.5) <= 0.45,
-        detector.card.scale.stage_of(np.array(truths)),
-    )
+        truth = maturity[seen][columns]
+        truths += truth.tolist()
+        levels += stats.beta.cdf(truth, fruits.alpha[rows], fruits.beta[rows]).tolist()
+    inside = np.abs(np.array(levels) - 0.5) <= 0.45
+    stages = detector.card.scale.stage_of(np.array(truths))
     return [
         [name, (stages == n).sum(), inside[stages == n].mean()]
         for n, name in enumerate(detector.card.scale.stages)
@@ -118,10 +102,7 @@ def coverage(detector: Detector) -> list[list[object]]:
 
 def false_picks(detector: Detector, frames: int = 100) -> str:
     """On fruitless rows that are full of hands, dead leaves and red things."""
-    gates, counts = (
-        PlannerSettings().thresholds(detector.card.scale, detector.card.thresholds),
-        np.zeros(2, int),
-    )
+    gates, counts = default_gates(detector), np.zeros(2, int)
     for seed in range(frames):
         rng = np.random.default_rng([2000, seed])
         row = grow_row(rng, RowPlan(1.6, distractors_per_metre=12, soil=seed % 2 == 1))
@@ -137,23 +118,12 @@ def false_picks(detector: Detector, frames: int = 100) -> str:
 
 def main(model: str, split: str, *paths: str) -> None:
     detector = Detector.load(model)
-    images = [
-        image
-        for path in paths
-        for image in read_dataset(Path(path), detector.card.scale, split).images
-    ]
-    header = [
-        "",
-        "fruit found",
-        "mean spread",
-        "accuracy",
-        "ECE",
-        "right picks",
-        "wrong",
-        "of them green",
-    ]
+    datasets = [read_dataset(Path(path), detector.card.scale, split) for path in paths]
+    images = [image for dataset in datasets for image in dataset.images]
+    responses = {name: response(detector, images, change) for name, change in CHANGES.items()}
     print_table(
-        header, *([name, *response(detector, images, change)] for name, change in CHANGES.items())
+        ["", *responses["as photographed"]],
+        *([name, *each.values()] for name, each in responses.items()),
     )
     print_table(["rendered", "fruit", "in the 90% interval"], *coverage(detector))
     print(false_picks(detector))

@@ -22,6 +22,7 @@ from fruitprom_ros.learning.maturity_losses import make_maturity_loss
 from fruitprom_ros.learning.recipe import Recipe
 from fruitprom_ros.learning.starting import load_teachers
 from fruitprom_ros.models.backbone import MobileNet
+from fruitprom_ros.models.quantisation import round_weights
 from fruitprom_ros.models.storage import save_tensors
 
 CHECKPOINT_KEY = "fruitprom_checkpoint"
@@ -41,11 +42,11 @@ class Trainer:
     def __init__(self, network: nn.Module, recipe: Recipe, accelerator: Accelerator) -> None:
         self.recipe, self.accelerator, self.step = recipe, accelerator, 0
         network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.average = copy.deepcopy(network).eval().requires_grad_(False)
         self.network = network
         self.objective = _make_objective(network, recipe, accelerator.device)
         self.objective.to(accelerator.device).train()
         _freeze(network, recipe)
+        self.average = copy.deepcopy(network).eval().requires_grad_(False)
         if accelerator.device.type == "cpu":
             _avoid_slow_cpu_gradients(network)
         self.optimiser = torch.optim.AdamW(_parameter_groups(self.objective, recipe), fused=True)
@@ -162,6 +163,10 @@ def _freeze(network: nn.Module, recipe: Recipe) -> None:
             for conv in module.modules():
                 if isinstance(conv, nn.Conv2d) and conv.kernel_size == (5, 5):
                     conv.requires_grad_(False)
+    if recipe.network == "dense":  # so that the other layers learn to live with INT8's rounding
+        for conv in network.modules():
+            if isinstance(conv, nn.Conv2d) and not conv.weight.requires_grad:
+                round_weights(conv)
 
 
 def _avoid_slow_cpu_gradients(network: nn.Module) -> None:

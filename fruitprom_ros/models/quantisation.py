@@ -25,12 +25,7 @@ class QuantisedConv(nn.Module):
         self.conv = conv
         self.step = max(high - min(low, 0), 1e-6) / 255
         self.zero = round(-min(low, 0) / self.step)
-        # Without VNNI, x86 adds pairs of products in 16 bits, which bright raw pixels overflow.
-        top = 62 if conv.in_channels == 3 else 126
-        weight = conv.weight.detach()
-        self.weight_steps = weight.abs().amax(dim=(1, 2, 3)).clamp(min=1e-8) / top
-        steps = self.weight_steps.view(-1, 1, 1)
-        weight.copy_((_rounded_keeping_sums(weight.flatten(2) / steps) * steps).view_as(weight))
+        self.weight_steps = round_weights(conv)
         self.weight_zeros = torch.zeros(conv.out_channels, dtype=torch.int32)
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -39,6 +34,16 @@ class QuantisedConv(nn.Module):
             self.conv.weight, self.weight_steps, self.weight_zeros, 0, -128, 127
         )
         return self.conv._conv_forward(inputs, weight, self.conv.bias)
+
+
+def round_weights(conv: nn.Conv2d) -> Tensor:
+    """Round to 8 bits in place, and return each output channel's step."""
+    # Without VNNI, x86 adds pairs of products in 16 bits, which bright raw pixels overflow.
+    top = 62 if conv.in_channels == 3 else 126
+    weight = conv.weight.detach()
+    steps = weight.abs().amax(dim=(1, 2, 3)).clamp(min=1e-8).view(-1, 1, 1) / top
+    weight.copy_((_rounded_keeping_sums(weight.flatten(2) / steps) * steps).view_as(weight))
+    return steps.flatten()
 
 
 def quantised(network: nn.Module, ranges: Ranges) -> nn.Module:
