@@ -14,7 +14,7 @@ from fruitprom_ros.arrays import Array
 from fruitprom_ros.camera.photos import read_photo
 from fruitprom_ros.datasets import Dataset, LabelledImage, Labels
 from fruitprom_ros.fruits import box_areas, box_centres, box_overlaps
-from fruitprom_ros.learning.clutter import dyed_scrap
+from fruitprom_ros.learning.clutter import scrap
 from fruitprom_ros.learning.detection_losses import Batch
 from fruitprom_ros.learning.lighting import relight
 from fruitprom_ros.learning.pasting import brightness, oval_cut_out, paste, shaded
@@ -44,7 +44,7 @@ class Crops(torch.utils.data.Dataset[Crop]):
         self.leaves = [textures.leaf(rng) for _ in range(150)]
         self.distractors = [textures.distractor(rng) for _ in range(300)]
         sources = min(150, sum(len(dataset.images) for dataset in photos))
-        self.scraps = [scrap for _ in range(sources) for scrap in self._cut_scraps(rng)]
+        self.scraps = [each for _ in range(sources) for each in self._cut_scraps(rng)]
 
     def __getitem__(self, index: int) -> Crop:
         recipe, rng = self.recipe, np.random.default_rng([self.recipe.seed, index])
@@ -137,25 +137,26 @@ class Crops(torch.utils.data.Dataset[Crop]):
         return labels
 
     def _paste_leaves(self, rgb: Array, labels: Labels, rng: Generator) -> None:
-        """Leaves over fruit that keeps its label teach doubt. Look-alikes teach refusal."""
+        """Leaves over fruit that keeps its label teach doubt."""
         for box in labels.boxes[rng.random(len(labels)) < 0.35]:
-            side, bearing = np.mean(box[2:] - box[:2]), rng.uniform(0, 2 * np.pi)
-            offset = side * rng.uniform(0.25, 0.7) * np.array([np.cos(bearing), np.sin(bearing)])
-            leaf = shaded(self.leaves[rng.integers(len(self.leaves))], rgb, rng)
-            paste(
-                rgb,
-                leaf,
-                box_centres(box) + offset,
-                side * rng.uniform(0.9, 1.8),
-                rng.uniform(0, 360),
-            )
+            self._half_hide(box, rgb, rng)
         for _ in range(rng.integers(1, 5)):
             sprites = self.leaves if rng.random() < 0.35 else self.distractors
             _scatter(sprites[rng.integers(len(sprites))], rgb, labels, rng)
 
     def _paste_clutter(self, rgb: Array, labels: Labels, rng: Generator) -> None:
-        for index in rng.integers(len(self.scraps), size=rng.integers(1, 6)):
-            _scatter(self.scraps[index], rgb, labels, rng)
+        """Some of it is under leaves too, or being half hidden would mark a fruit."""
+        for index in rng.integers(len(self.scraps), size=rng.integers(1, 9)):
+            box = _scatter(self.scraps[index], rgb, labels, rng)
+            if not box_overlaps(box[None], labels.boxes).any() and rng.random() < 0.35:
+                self._half_hide(box, rgb, rng)
+
+    def _half_hide(self, box: Array, rgb: Array, rng: Generator) -> None:
+        side, bearing = np.mean(box[2:] - box[:2]), rng.uniform(0, 2 * np.pi)
+        offset = side * rng.uniform(0.25, 0.7) * np.array([np.cos(bearing), np.sin(bearing)])
+        leaf = shaded(self.leaves[rng.integers(len(self.leaves))], rgb, rng)
+        length, angle = side * rng.uniform(0.9, 1.8), rng.uniform(0, 360)
+        paste(rgb, leaf, box_centres(box) + offset, length, angle)
 
     def _cut_scraps(self, rng: Generator) -> list[Array]:
         """From the parts of one photo that hold the least fruit."""
@@ -165,7 +166,7 @@ class Crops(torch.utils.data.Dataset[Crop]):
         squares = np.hstack([corners, corners + sides])
         fruit = box_overlaps(squares, image.labels.boxes * photo.shape[1] / image.width).sum(axis=1)
         emptiest = squares[fruit.argsort(kind="stable")[:16]]
-        return [dyed_scrap(photo[y0:y1, x0:x1], rng) for x0, y0, x1, y1 in emptiest]
+        return [scrap(photo[y0:y1, x0:x1], rng) for x0, y0, x1, y1 in emptiest]
 
 
 def _place(sides: Array, boxes: Array, size: int, rng: Generator) -> Array:
@@ -178,12 +179,13 @@ def _place(sides: Array, boxes: Array, size: int, rng: Generator) -> Array:
     return centre.clip(sides / 2, size - sides / 2)
 
 
-def _scatter(sprite: Array, rgb: Array, labels: Labels, rng: Generator) -> None:
-    """Anywhere that leaves most of each fruit in sight."""
-    centre, side = rng.uniform(0, len(rgb), 2), np.exp(rng.uniform(np.log(22), np.log(200)))
-    covered = box_overlaps(np.append(centre - side / 2, centre + side / 2)[None], labels.boxes)
-    if (covered < 0.4 * box_areas(labels.boxes)).all():
+def _scatter(sprite: Array, rgb: Array, labels: Labels, rng: Generator) -> Array:
+    """Draw a box, and put the sprite in it if that leaves most of each fruit in sight."""
+    centre, side = rng.uniform(0, len(rgb), 2), np.exp(rng.uniform(np.log(20), np.log(170)))
+    box = np.append(centre - side / 2, centre + side / 2)
+    if (box_overlaps(box[None], labels.boxes) < 0.4 * box_areas(labels.boxes)).all():
         paste(rgb, shaded(sprite, rgb, rng), centre, side, rng.uniform(0, 360))
+    return box
 
 
 def collate(crops: Sequence[Crop]) -> Batch:

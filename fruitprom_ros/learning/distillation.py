@@ -10,8 +10,9 @@ from fruitprom_ros.learning.beta import log_mass
 from fruitprom_ros.learning.detection_losses import Losses, iou_and_giou
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.models.heads import Predictions
+from fruitprom_ros.models.quantisation import fold_batch_norms
 
-_TAUGHT_FROM = 0.2  # the teachers' score at which a cell's box and maturity are taught
+_TAUGHT_FROM = 0.4  # the teachers' score at which a cell's box and maturity are taught
 
 
 class Teachers:
@@ -19,7 +20,7 @@ class Teachers:
 
     def __init__(self, networks: Sequence[nn.Module], scale: Scale, device: torch.device) -> None:
         self._networks = [
-            network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+            fold_batch_norms(network).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
             for network in networks
         ]
         # Halves of stages, so that the spread inside a stage is taught too.
@@ -47,8 +48,7 @@ class Teachers:
         score = binary_cross_entropy_with_logits(pupil.logits, scores, gaps, reduction="sum")
         boxes = (votes * taught.boxes[:, image, cell]).sum(dim=0)
         _, giou = iou_and_giou(pupil.boxes[image, cell], boxes)
-        shapes = torch.cat([pupil.shapes[None], taught.shapes])[:, image, cell, None]
-        log_masses = log_mass(shapes, self._bins.expand(*shapes.shape[:2], -1, -1))
-        mixture = (votes * log_masses[1:].detach().exp()).sum(dim=0)
-        surprise = -(mixture * log_masses[0]).sum(dim=-1)
+        bins = self._bins.expand(len(cell), -1, -1)
+        mixture = (votes * log_mass(taught.shapes[:, image, cell, None], bins).exp()).sum(dim=0)
+        surprise = -(mixture * log_mass(pupil.shapes[image, cell, None], bins)).sum(dim=-1)
         return Losses(score / total, weights @ (1 - giou) / total, weights @ surprise / total)

@@ -43,7 +43,7 @@ class Recipe(Architecture):
     rendered_share: float = setting(0.0, "Crops from rendered tomato rows.", between=(0, 0.9))
     mosaic_share: float = setting(0.3, "Crops pieced from four images.", between=_SHARE)
     paste_share: float = setting(0.3, "Crops with leaves and fruit pasted in.", between=_SHARE)
-    clutter_share: float = setting(0.3, "Crops with red things that are not fruit.", between=_SHARE)
+    clutter_share: float = setting(0.3, "Crops with red or round non-fruit.", between=_SHARE)
     cast_share: float = setting(0.08, "Crops under a strongly coloured light.", between=_SHARE)
     max_zoom: float = setting(1.7, "Crops are scaled by up to this, either way.", between=(1, 8))
 
