@@ -37,8 +37,10 @@
     max_age: 1.0
     # Frames that must show a fruit. (2 to 100)
     confirm_frames: 3
-    # The score that a detection needs to count. (0 to 1)
+    # The score that those frames need for a PICK. (0 to 1)
     confirm_score: 0.6
+    # The score that is enough to be tracked and counted. (0 to 1)
+    track_score: 0.3
     # Failed picks after which a fruit is left. (1 to 100)
     max_failures: 2
     # A STARTED pick with no outcome has failed after this. (0.1 to 3600 s)

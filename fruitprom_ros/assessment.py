@@ -11,7 +11,7 @@ from fruitprom_ros.datasets import LabelledImage
 from fruitprom_ros.drawing import thumbnail
 from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.evaluation.exhibits import Exhibits
-from fruitprom_ros.evaluation.matching import AP_SCORE, MATCH_SCORE, Matches, single_stage
+from fruitprom_ros.evaluation.matching import MATCH_SCORE, Matches, ap_score, single_stage
 from fruitprom_ros.evaluation.metrics import all_metrics
 from fruitprom_ros.fruits import Fruits
 from fruitprom_ros.harvest import PlannerSettings
@@ -27,7 +27,8 @@ class Assessment:
     def __init__(
         self, detector: Detector, policy: PlannerSettings, with_pictures: bool = True
     ) -> None:
-        self._detector, self._with_pictures = detector.with_min_score(AP_SCORE), with_pictures
+        self._detector = detector.with_min_score(ap_score(detector.card.score_calibration))
+        self._with_pictures = with_pictures
         self.scale, calibrated = detector.card.scale, detector.card.thresholds
         self.thresholds = policy.thresholds(self.scale, calibrated)
         self._other_windows = [each for each in calibrated if each.window != self.thresholds.window]

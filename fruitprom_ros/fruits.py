@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from fruitprom_ros import maturity
 from fruitprom_ros.arrays import Array, Rows
@@ -52,6 +53,23 @@ class Fruits(Rows):
     @property
     def located(self) -> Array:
         return np.isfinite(self.positions[:, 0])
+
+
+@dataclass(frozen=True)
+class ScoreCalibration:
+    """An affine map of a score's log-odds, to the probability that someone would label it a fruit.
+
+    Training makes light of faint false alarms, so a network's own 0.4 is seldom a fruit.
+    """
+
+    gain: float = 1.0
+    shift: float = 0.0
+
+    def __call__(self, scores: Array) -> Array:
+        return special.expit(self.gain * special.logit(scores) + self.shift)
+
+    def inverse(self, score: float) -> float:
+        return float(special.expit((special.logit(score) - self.shift) / self.gain))
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from fruitprom_ros.camera.photos import read_photo
 from fruitprom_ros.cli.options import print_table
 from fruitprom_ros.datasets import LabelledImage, read_splits
 from fruitprom_ros.evaluation.average_precision import stage_ap
-from fruitprom_ros.evaluation.matching import AP_SCORE, Matches, Results, single_stage
+from fruitprom_ros.evaluation.matching import Matches, Results, single_stage
 from fruitprom_ros.evaluation.metrics import detect_all
 from fruitprom_ros.evaluation.uncertainty import ece
 from fruitprom_ros.inference import Detector
@@ -156,7 +156,7 @@ def main(paths: list[Path]) -> None:
     )
     inputs = inputs.view(-1, VIEWS, inputs.shape[1])
     intervals = np.concatenate([image.labels.intervals for image in training])
-    found = detect_all(Detector.load(min_score=AP_SCORE), testing)
+    found = detect_all(Detector.load(min_score=0.001), testing)
     test_inputs = [features(backbone, image, fruits.boxes) for image, fruits in found]
 
     rows, figures = [], {}

@@ -8,12 +8,11 @@ from scipy.optimize import linear_sum_assignment
 
 from fruitprom_ros.arrays import Array, Rows
 from fruitprom_ros.datasets import LabelledImage
-from fruitprom_ros.fruits import Fruits, box_iou
+from fruitprom_ros.fruits import Fruits, ScoreCalibration, box_iou
 from fruitprom_ros.maturity import Scale
 
 MATCH_IOU = 0.5
 MATCH_SCORE = 0.25
-AP_SCORE = 0.05  # AP wants the unlikely detections too
 
 Results = Sequence[tuple[LabelledImage, Fruits]]
 
@@ -50,6 +49,11 @@ class Matches:
         """The detections whose label names one stage, with that stage and their image's index."""
         stages = single_stage(self.truth.intervals, self.scale)
         return self.fruits[stages >= 0], stages[stages >= 0], self.truth.images[stages >= 0]
+
+
+def ap_score(scoring: ScoreCalibration) -> float:
+    """The least score that AP counts. It wants the unlikely detections too."""
+    return max(float(scoring(np.array(0.05))), 0.001)
 
 
 def match_boxes(first: Array, second: Array) -> tuple[Array, Array]:

@@ -56,6 +56,12 @@ class Planner:
         """(3,) where reach was measured from at the latest sighting, in the plan's frame."""
         return next(reversed(self._looks.values())).arm
 
+    @property
+    def believed(self) -> Array:
+        """The ids in the latest sighting that are surely fruit."""
+        rows = next(reversed(self._looks.values())).camera.in_view
+        return self.tracker.tracks.ids[rows[self._is_believed(rows)]]
+
     def submit(self, sighting: Sighting, now: int) -> None:
         """Queue a sighting for `advance`."""
         self._waiting.append((sighting, now))
@@ -155,6 +161,7 @@ class Planner:
         reasons, probabilities = judge_maturity(alpha, beta, thresholds)
         has_depth = any(look.sighting.has_depth for look in self._looks.values())
         obstacles = judge_reach(distances, has_depth, settings.reach)
+        obstacles[~self._is_believed(rows)] = Reason.UNCERTAIN
         obstacles[tracks.failures[rows] >= settings.max_failures] = Reason.TOO_MANY_FAILURES
         reasons = np.where(reasons == Reason.NONE, obstacles, reasons)
         reasons[tracks.held_until[rows] != NEVER] = Reason.IN_PROGRESS
@@ -185,7 +192,7 @@ class Planner:
         arm = np.zeros(3) if pose is None else pose[:3, 3]
         if settings.reach_frame:
             arm = self.transforms.lookup(frame, settings.reach_frame, stamp)[:3, 3]
-        fruits = usable_fruits(sighting, settings.confirm_score)
+        fruits = usable_fruits(sighting, min(settings.track_score, settings.confirm_score))
 
         if name in self._looks and stamp <= (latest := self._looks[name].camera.stamp):
             if stamp > latest - _JUMP_BACK:
@@ -197,9 +204,18 @@ class Planner:
         self._problems.pop(name, None)
 
         self.tracker.update(fruits, camera, stamp, pose)
-        tracks, rows = self.tracker.tracks, camera.in_view
-        tracks.confirmed[rows] |= tracks.hits[rows] >= settings.confirm_frames
+        self._confirm(camera.in_view, fruits.scores)
         return None
+
+    def _confirm(self, rows: Array, scores: Array) -> None:
+        """Faint detections make a target. Only a run of firm ones makes it fit to be picked."""
+        tracks, settings = self.tracker.tracks, self.settings
+        tracks.confirmed[rows] |= tracks.hits[rows] >= settings.confirm_frames
+        steps = np.where(scores >= settings.confirm_score, 1, -1) * ~self._is_believed(rows)
+        tracks.belief[rows] = np.maximum(tracks.belief[rows] + steps, 0)
+
+    def _is_believed(self, rows: Array) -> Array:
+        return self.tracker.tracks.belief[rows] >= self.settings.confirm_frames
 
     def _check_model(self, sighting: Sighting) -> None:
         since = sighting.stamp - self.settings.max_age * SECOND

@@ -16,6 +16,7 @@ class Tracks(Rows):
     ids: Array  # (T,) 0 for a free row
     hits: Array  # (T,) frames that showed it, less those that missed it until it was confirmed
     confirmed: Array  # (T,)
+    belief: Array  # (T,) that it is a fruit: up for each high score, and down for each low one
 
     cameras: Array  # (T,) the number of the camera that saw it last
     frames: Array  # (T,) that camera's count of frames then
@@ -45,6 +46,7 @@ class Tracks(Rows):
             ids=filled(0),
             hits=filled(0),
             confirmed=filled(False),
+            belief=filled(0),
             cameras=filled(-1),
             frames=filled(0),
             stamps=filled(NEVER),

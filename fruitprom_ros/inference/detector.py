@@ -84,6 +84,7 @@ class Detector:
         self.runtime, self.card, self.settings = runtime, card, settings
         self.model_hash = model_hash
         self.input_size = settings.input_size or card.architecture.input_size
+        self._min_raw_score = card.score_calibration.inverse(settings.min_score)
 
     @classmethod
     def load(cls, model: str | Path = DEFAULT_MODEL, **settings: Any) -> "Detector":
@@ -110,7 +111,7 @@ class Detector:
             candidates = self._candidates(rgb[y0:y1, x0:x1])
             candidates[:, :4] += (x0, y0, x0, y0)
             parts.append(candidates[tiling.is_whole(candidates[:, :4], tile, width, height)])
-        merged = merge_candidates(np.concatenate(parts), self.settings.min_score)
+        merged = merge_candidates(np.concatenate(parts), self._min_raw_score)
         if len(merged) and is_grey(rgb):  # a black or white frame is no error: it has no fruit
             raise InputError(NEEDS_COLOUR)
         return self._fruits(merged)
@@ -129,9 +130,7 @@ class Detector:
         height, width, _ = rgb.shape
         fitted = fit(width, height, self.input_size)
         candidates = self.runtime(rgb, fitted)
-        candidates = chosen(
-            candidates, candidates[:, 4] >= VOTER_SCORE_SHARE * self.settings.min_score
-        )
+        candidates = chosen(candidates, candidates[:, 4] >= VOTER_SCORE_SHARE * self._min_raw_score)
         size = np.array([width, height] * 2, np.float32)
         boxes = (candidates[:, :4] * (size / (fitted.scaled * 2))).clip(0, size)
         candidates[:, :4] = boxes
@@ -139,10 +138,12 @@ class Detector:
         return chosen(candidates, has_area & np.isfinite(candidates.sum(axis=1)))
 
     def _fruits(self, merged: Array) -> Fruits:
+        merged = merged.astype(float)
+        merged[:, 4] = self.card.score_calibration(merged[:, 4])
         # A low `min_score` lets in any number of faint guesses, of which the last may be dropped.
         if (count := (merged[:, 4] >= DEFAULT_MIN_SCORE).sum()) > MAX_FRUIT_PER_FRAME:
             raise InputError(f"{count} fruit are over the limit of {MAX_FRUIT_PER_FRAME} a frame")
-        merged, scale = merged[:MAX_FRUIT_PER_FRAME].astype(float), self.card.scale
+        merged, scale = merged[:MAX_FRUIT_PER_FRAME], self.card.scale
         if self.card.architecture.head == "categorical":
             probabilities = merged[:, 5:] / merged[:, 5:].sum(axis=1, keepdims=True)
             alpha, beta = maturity.from_stage_probabilities(probabilities, scale)

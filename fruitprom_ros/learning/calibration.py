@@ -3,17 +3,37 @@
 from dataclasses import astuple, replace
 
 import numpy as np
+from scipy import special
 from scipy.optimize import minimize
 
 from fruitprom_ros import maturity
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.evaluation.matching import Matches, Results
 from fruitprom_ros.evaluation.picking import harvest, picks
+from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.maturity import Calibration, Interval, Scale, Thresholds
 
 DEFAULT_WRONG_PICK_LIMIT = 0.05
 _PRIOR_SPREADS = np.array([0.2, 0.3, 0.2, 0.5])  # of Calibration's fields about "no change"
 _GROSS_ERROR_RATE = 1e-3  # so that one absurd label cannot widen every fruit
+
+
+def fit_score_calibration(matches: Matches) -> ScoreCalibration:
+    """Platt scaling, for `matches` with the network's own scores."""
+    log_odds = special.logit(matches.fruits.scores.clip(max=0.999))
+    signs = np.where(np.isfinite(matches.truth.intervals[:, 0]), 1, -1)
+    unchanged = np.array(astuple(ScoreCalibration()))
+
+    def surprise(values: Array) -> float:
+        likelihoods = special.log_expit(signs * (values[0] * log_odds + values[1]))
+        return float(((values - unchanged) ** 2).sum() / 2 - likelihoods.sum())
+
+    bounds = [(0.5, 5), (-5, 5)]
+    return ScoreCalibration(*minimize(surprise, unchanged, bounds=bounds).x.round(4).tolist())
+
+
+def rescored(results: Results, scoring: ScoreCalibration) -> Results:
+    return [(image, fruits.replace(scores=scoring(fruits.scores))) for image, fruits in results]
 
 
 def fit_calibration(matches: Matches) -> Calibration:

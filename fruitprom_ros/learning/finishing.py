@@ -8,12 +8,18 @@ from torch import nn
 
 from fruitprom_ros.datasets import Dataset, LabelledImage
 from fruitprom_ros.evaluation.average_precision import stage_ap
-from fruitprom_ros.evaluation.matching import AP_SCORE, Matches, Results
+from fruitprom_ros.evaluation.matching import Matches, Results, ap_score
 from fruitprom_ros.evaluation.metrics import detect_all
 from fruitprom_ros.evaluation.uncertainty import uncertainty_metrics
 from fruitprom_ros.inference import Detector, DetectorSettings
 from fruitprom_ros.inference.torch_runtimes import EagerRuntime
-from fruitprom_ros.learning.calibration import calibrated, fit_calibration, stage_thresholds
+from fruitprom_ros.learning.calibration import (
+    calibrated,
+    fit_calibration,
+    fit_score_calibration,
+    rescored,
+    stage_thresholds,
+)
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.models.card import ModelCard
 from fruitprom_ros.models.quantisation import observing_ranges, quantised
@@ -25,8 +31,8 @@ _RANGE_IMAGES, _CHECK_IMAGES = 24, 150  # from each dataset
 
 
 def run_network(network: nn.Module, card: ModelCard, images: Sequence[LabelledImage]) -> Results:
-    detector = Detector(EagerRuntime(network), card, DetectorSettings(min_score=AP_SCORE))
-    return detect_all(detector, images)
+    settings = DetectorSettings(min_score=ap_score(card.score_calibration))
+    return detect_all(Detector(EagerRuntime(network), card, settings), images)
 
 
 def finish(
@@ -39,6 +45,8 @@ def finish(
     """Add calibration, thresholds for each stage as the window, and INT8 if it holds up."""
     network, card = load_model(trained)
     results, scale = run_network(network, card, validation), card.scale
+    scoring = fit_score_calibration(Matches.of(results, scale))
+    card, results = replace(card, score_calibration=scoring), rescored(results, scoring)
     if card.architecture.head != "categorical":
         card = replace(card, calibration=fit_calibration(Matches.of(results, scale)))
         results = calibrated(results, card.calibration, scale)

@@ -5,14 +5,17 @@ from dataclasses import replace
 
 from fruitprom_ros.datasets import LabelledImage
 from fruitprom_ros.errors import InputError
-from fruitprom_ros.evaluation.matching import MATCH_SCORE, Matches
+from fruitprom_ros.evaluation.matching import Matches, ap_score
 from fruitprom_ros.evaluation.metrics import detect_all
 from fruitprom_ros.evaluation.picking import harvest, picks
+from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.learning.calibration import (
     calibrated,
     empirical_thresholds,
     fit_calibration,
+    fit_score_calibration,
+    rescored,
     stage_thresholds,
 )
 from fruitprom_ros.learning.certification import RISK, TooFewLabels, certify
@@ -30,9 +33,9 @@ def recalibrate(
     certified: bool,
     say: Callable[[str], None],
 ) -> ModelCard:
-    """The detector's card, with a new calibration and thresholds for `window` first.
+    """The detector's card, with new calibrations and thresholds for `window` first.
 
-    To certify, the first third of the images by name fits the calibration, and the rest tests it.
+    To certify, the first third of the images by name calibrates, and the rest tests.
     """
     card, scale = detector.card, detector.card.scale
     if card.architecture.head == "categorical":
@@ -49,10 +52,13 @@ def recalibrate(
     if len(usable) < len(images):
         say(f"Left out: {spent}.")
 
-    raw = Detector(detector.runtime, replace(card, calibration=Calibration()), detector.settings)
-    results = detect_all(raw.with_min_score(MATCH_SCORE), usable)
-    third = len(results) // 3
-    fitting, testing = (results[:third], results[third:]) if certified else (results, results)
+    raw = replace(card, calibration=Calibration(), score_calibration=ScoreCalibration())
+    settings = replace(detector.settings, min_score=ap_score(raw.score_calibration))
+    results = detect_all(Detector(detector.runtime, raw, settings), usable)
+    cut = len(results) // 3 if certified else len(results)
+    scoring = fit_score_calibration(Matches.of(results[:cut], scale))
+    results = rescored(results, scoring)
+    fitting, testing = results[:cut], results[cut:] if certified else results
     calibration = fit_calibration(Matches.of(fitting, scale))
     matches = Matches.of(calibrated(testing, calibration, scale), scale)
     try:
@@ -73,4 +79,5 @@ def recalibrate(
     say(f"Certified: {promise}." if certified else "These thresholds are uncertified.")
     others = (each for each in stage_thresholds(matches, limit) if each.window != window)
     seen = tuple(sorted({*card.seen_images, *distinct}))
-    return replace(card, calibration=calibration, thresholds=(gates, *others), seen_images=seen)
+    card = replace(card, calibration=calibration, score_calibration=scoring)
+    return replace(card, thresholds=(gates, *others), seen_images=seen)

@@ -9,6 +9,7 @@ from pathlib import Path
 from safetensors import SafetensorError, safe_open
 
 from fruitprom_ros.errors import InputError, blaming
+from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.limits import MAX_MODEL_FILE_BYTES, check_file_size
 from fruitprom_ros.maturity import Calibration, Scale, Thresholds
 from fruitprom_ros.settings import Settings, setting
@@ -58,6 +59,7 @@ class ModelCard:
     int8_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     # Fingerprints of the images used to train and select, which may never certify the model.
     seen_images: tuple[str, ...] = ()
+    score_calibration: ScoreCalibration = field(default_factory=ScoreCalibration)
 
     def to_metadata(self) -> dict[str, str]:
         content = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
@@ -85,6 +87,7 @@ class ModelCard:
                 ),
                 {name: (low, high) for name, (low, high) in content["int8_ranges"].items()},
                 tuple(content["seen_images"]),
+                ScoreCalibration(**content.get("score_calibration", {})),
             )
 
 

@@ -8,7 +8,7 @@ from fruitprom_ros.arrays import Array, Rows
 from fruitprom_ros.camera.frame import Frame
 from fruitprom_ros.drawing import thumbnail
 from fruitprom_ros.fruits import box_areas
-from fruitprom_ros.harvest import Targets
+from fruitprom_ros.harvest import Planner, Targets
 
 _BETTER_VIEW = 1.3  # times the area, for a new picture
 
@@ -25,12 +25,14 @@ class Entries(Rows):
     beta: Array  # (N,)
     pictures: Array  # (N,) JPEG bytes
     picture_areas: Array  # (N,) px^2
+    believed: Array  # (N,) whether it scored well enough to be picked
 
     @classmethod
     def blank(cls, count: int) -> "Entries":
         whole = (np.zeros(count, np.int64) for _ in range(2))
         unknown = (np.full((count, *shape), np.nan) for shape in ((4,), (3,), (), (), (), ()))
-        return cls(*whole, *unknown, np.full(count, b"", object), np.zeros(count))  # type: ignore[call-arg]
+        pictures = np.full(count, b"", object), np.zeros(count)
+        return cls(*whole, *unknown, *pictures, np.zeros(count, bool))  # type: ignore[call-arg]
 
 
 class Ledger:
@@ -50,8 +52,8 @@ class Ledger:
         for id_ in ids:
             self._rows.pop(id_, None)
 
-    def add(self, frame: Frame, targets: Targets, arm: Array) -> None:
-        """Take the plan that `frame` led to. `arm` (3,) is where its reach was measured from."""
+    def add(self, frame: Frame, targets: Targets, planner: Planner) -> None:
+        """Take the targets that `frame` has just led `planner` to."""
         known, ids = self.confirmed, targets.ids.tolist()
         for id_ in ids:
             if id_ not in self._rows:
@@ -71,8 +73,9 @@ class Ledger:
         )
         entries.positions[rows[located]] = targets.positions[located]
         entries.diameters[rows[located]] = targets.diameters[located]
-        distances = np.linalg.norm(targets.positions - arm, axis=1)
+        distances = np.linalg.norm(targets.positions - planner.arm, axis=1)
         entries.closest[rows] = np.fmin(entries.closest[rows], distances)
+        entries.believed[rows] |= np.isin(targets.ids, planner.believed)
 
         areas = box_areas(targets.boxes) * (targets.stamps == frame.stamp)
         for index in np.flatnonzero(areas > _BETTER_VIEW * entries.picture_areas[rows]):

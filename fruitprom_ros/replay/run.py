@@ -67,7 +67,7 @@ class Replay:
             if frame.depth_problem:
                 self.stream.problem(f"no 3D: {frame.depth_problem}", frame.stamp)
             if plan.status in (Status.OK, Status.NOTHING_TO_PICK):
-                self.ledger.add(frame, plan.targets, planner.arm)
+                self.ledger.add(frame, plan.targets, planner)
             else:
                 self.stream.problem(f"no picks: {plan.status_text}", frame.stamp)
             self.shortlist.add(frame.stamp, sighting.fruits, self.ledger.confirmed)

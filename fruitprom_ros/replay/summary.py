@@ -18,7 +18,7 @@ from fruitprom_ros.evaluation.exhibits import Exhibits
 from fruitprom_ros.evaluation.report import Report
 from fruitprom_ros.evaluation.tables import Table
 from fruitprom_ros.fruits import box_centres
-from fruitprom_ros.harvest.plan import VERDICTS
+from fruitprom_ros.harvest.plan import VERDICTS, Reason
 from fruitprom_ros.harvest.policy import judge_reach
 from fruitprom_ros.replay.run import Replay
 
@@ -79,7 +79,8 @@ def _judged(replay: Replay) -> tuple[Exhibits, tuple[str, ...]]:
     fruit = exhibits_of(
         entries.alpha, entries.beta, replay.assessment.thresholds, names, entries.pictures
     )
-    if_ripe = VERDICTS[judge_reach(entries.closest, has_depth, replay.settings.reach)]
+    obstacles = judge_reach(entries.closest, has_depth, replay.settings.reach)
+    if_ripe = VERDICTS[np.where(entries.believed, obstacles, Reason.UNCERTAIN)]
     times = (entries.first_stamps - replay.stream.stamps[0]) / SECOND
     is_mapped = has_depth and replay.settings.fixed_frame
     heights = -box_centres(entries.first_boxes)[:, 1]

@@ -35,11 +35,12 @@ class Rig:
         believed=None,
         camera="camera",
         located=True,
+        score=0.9,
         **changes,
     ):
         for _ in range(frames):
             self.now += PERIOD
-            fruits = fruits_at(np.reshape(places, (-1, 3)) - at, shapes, located)
+            fruits = fruits_at(np.reshape(places, (-1, 3)) - at, shapes, located, score)
             pose = ("odom", camera, self.now, [*(believed or at), 0, 0, 0, 1])
             plan = self.planner.step(sighting_of(fruits, self.now, camera, **changes), [pose])
         return plan
@@ -298,3 +299,14 @@ def test_a_window_off_the_scale_halts_picking():
     rig.planner.settings = replace(rig.planner.settings, window="purple")
     plan = rig.planner.plan(rig.now)
     assert (plan.status, plan.targets.picks.any()) == (Status.REFUSED, False)
+
+
+def test_what_may_be_no_fruit_is_counted_but_not_picked_until_it_is_seen_well():
+    rig = Rig()
+    assert not len(rig.see(ONE, score=0.2, frames=10).targets)
+    for _ in range(10):  # a high score now and then adds up to nothing
+        rig.see(ONE, score=0.9, frames=1)
+        plan = rig.see(ONE, score=0.45, frames=2)
+        assert plan.targets.verdicts == ["uncertain"]
+    assert rig.see(ONE, score=0.9).targets.verdicts == ["PICK"]
+    assert rig.see(ONE, score=0.45).targets.verdicts == ["PICK"]

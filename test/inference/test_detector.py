@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -6,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from support.scenes import wall, wall_frame
 
 from fruitprom_ros.errors import InputError
@@ -14,8 +16,8 @@ from fruitprom_ros.fruits import box_iou
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.fitting import fit
 from fruitprom_ros.inference.torch_runtimes import fit_on_device
-from fruitprom_ros.models.card import find_model
-from fruitprom_ros.models.storage import load_model, save_model
+from fruitprom_ros.models.card import METADATA_KEY, find_model, read_metadata
+from fruitprom_ros.models.storage import load_model, save_model, save_tensors
 
 
 def firm(fruits):
@@ -157,3 +159,14 @@ def test_a_model_keeps_its_card_and_refuses_nan(tmp_path):
     save_model(path, network, card)
     with pytest.raises(InputError, match="NaN"):
         load_model(path)
+
+
+def test_a_model_with_no_score_calibration_gives_the_networks_own_scores(tmp_path, detector):
+    """Release 0.1.0 wrote them so."""
+    card = json.loads(read_metadata(find_model("tomato")))
+    del card["score_calibration"]
+    path, rgb = tmp_path / "model.safetensors", wall_frame().rgb
+    save_tensors(path, load_file(find_model("tomato")), {METADATA_KEY: json.dumps(card)})
+    own, calibrated = Detector.load(path, device="cpu")(rgb)[:6], detector(rgb)[:6]
+    assert detector.card.score_calibration(own.scores) == pytest.approx(calibrated.scores)
+    assert (own.scores < calibrated.scores).all()

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.evaluation.matching import Matches
 from fruitprom_ros.evaluation.picking import harvest, picks
 from fruitprom_ros.evaluation.uncertainty import uncertainty_metrics
-from fruitprom_ros.learning.calibration import calibrated, fit_calibration
+from fruitprom_ros.fruits import ScoreCalibration
+from fruitprom_ros.learning.calibration import calibrated, fit_calibration, fit_score_calibration
 from fruitprom_ros.learning.certification import RISK, TooFewLabels, certify, log_evidence
 from fruitprom_ros.learning.rendered import rendered_dataset
 from fruitprom_ros.maturity import TOMATO_SCALE
@@ -30,6 +32,16 @@ def test_calibration_undoes_overconfidence():
         for each in (fresh, calibrated(fresh, calibration, TOMATO_SCALE))
     )
     assert after < 0.02 < 0.04 < before
+
+
+def test_scores_are_calibrated_to_how_often_they_are_fruit():
+    truth, rng, results = ScoreCalibration(2.5, -1.5), np.random.default_rng(0), []
+    for image, fruits in honest_results(600):
+        is_fruit = rng.random(len(fruits)) < truth(fruits.scores)
+        results.append((replace(image, labels=image.labels[is_fruit]), fruits))
+    fitted, scores = fit_score_calibration(matches_of(results)), np.linspace(0.3, 0.99, 20)
+    assert fitted(scores) == pytest.approx(truth(scores), abs=0.03)
+    assert fitted.inverse(float(fitted(0.6))) == pytest.approx(0.6)
 
 
 @pytest.mark.parametrize("likeness", [0.01, 0.5, 0.99])

@@ -45,6 +45,13 @@ def test_each_fruit_is_listed_once_in_the_root_frame(output):
     assert [each["reason"] for each in targets[:2]] == ["none", "unripe"]
 
 
+def test_fruit_that_scores_too_low_for_a_pick_is_listed_as_uncertain(slide_bag, tmp_path):
+    (tmp_path / "robot.yaml").write_text("/**:\n  ros__parameters:\n    confirm_score: 1.0\n")
+    summary, _ = replay(slide_bag, tmp_path / "out", "--params-file", tmp_path / "robot.yaml")
+    assert len(summary["targets"]) == 6
+    assert {each["action"] for each in summary["targets"]} == {"skip"}
+
+
 def test_a_second_run_is_the_same(output, slide_bag, tmp_path):
     summary, _ = replay(
         slide_bag, tmp_path, "--baseline", output / "summary.json", "--tolerance", 0
