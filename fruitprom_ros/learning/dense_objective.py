@@ -12,8 +12,8 @@ from fruitprom_ros.models.heads import Predictions
 CELLS_PER_FRUIT = 10
 BOX_WEIGHT = 4.0
 MATURITY_WEIGHT = 0.7
-# Of the score, box and maturity losses. A long run would learn the labels' mistakes by heart.
-TEACHERS_SHARES = (0.5, 0.5, 0.9)
+# The teachers' share of each loss. A long run would learn the labels' mistakes by heart.
+TAUGHT_BOX, TAUGHT_MATURITY = 0.5, 0.9
 
 
 class DenseObjective(nn.Module):
@@ -28,11 +28,12 @@ class DenseObjective(nn.Module):
         predictions: Predictions = self.network(images)
         taught = self.teachers(images) if self.teachers else None
         with torch.autocast(images.device.type, enabled=False):
-            losses = self._from_labels(predictions, batch)
+            score, box, maturity = self._from_labels(predictions, batch)
             if self.teachers and taught:
-                lessons = self.teachers.losses(predictions, taught)
-                losses = Losses(*map(torch.lerp, losses, lessons, TEACHERS_SHARES))
-        return Losses(losses.score, BOX_WEIGHT * losses.box, MATURITY_WEIGHT * losses.maturity)
+                taught_box, taught_maturity = self.teachers.losses(predictions, taught)
+                box = box.lerp(taught_box, TAUGHT_BOX)
+                maturity = maturity.lerp(taught_maturity, TAUGHT_MATURITY)
+        return Losses(score, BOX_WEIGHT * box, MATURITY_WEIGHT * maturity)
 
     def _from_labels(self, predictions: Predictions, batch: Batch) -> Losses:
         image, cell, fruit, quality = assign_cells(predictions, batch)

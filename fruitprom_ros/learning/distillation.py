@@ -1,18 +1,17 @@
-"""Learning from larger dense detectors, whose disagreement becomes the pupil's doubt."""
+"""Learning from other dense detectors, whose disagreement becomes the pupil's doubt."""
 
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from fruitprom_ros.learning.beta import log_mass
-from fruitprom_ros.learning.detection_losses import Losses, iou_and_giou
+from fruitprom_ros.learning.detection_losses import iou_and_giou
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.models.heads import Predictions
 from fruitprom_ros.models.quantisation import fold_batch_norms
 
-_TAUGHT_FROM = 0.4  # the teachers' score at which a cell's box and maturity are taught
+_TAUGHT_FROM = 0.4  # the teachers' score at which a cell is taught
 
 
 class Teachers:
@@ -34,21 +33,17 @@ class Teachers:
         answers = [network(images) for network in self._networks]
         return Predictions(*map(torch.stack, zip(*answers, strict=True)))
 
-    def losses(self, pupil: Predictions, taught: Predictions) -> Losses:
-        """Every cell counts, so fruit that nobody labelled teaches too."""
+    def losses(self, pupil: Predictions, taught: Predictions) -> tuple[Tensor, Tensor]:
+        """The box and the maturity loss, wherever the teachers see fruit, labelled or not."""
         votes = taught.logits.sigmoid()  # (T, B, N, 1)
-        scores = votes.mean(dim=0)
-        image, cell = (scores[..., 0] > _TAUGHT_FROM).nonzero(as_tuple=True)
-        votes, weights = votes[:, image, cell], scores[image, cell, 0]
-        votes = votes / votes.sum(dim=0)
-        total = weights.sum().clamp(min=1)
+        scores = votes.mean(dim=0)[..., 0]
+        image, cell = (scores > _TAUGHT_FROM).nonzero(as_tuple=True)
+        votes, weights = votes[:, image, cell], scores[image, cell]
+        votes, weights = votes / votes.sum(dim=0), weights / weights.sum().clamp(min=1)
 
-        # The gap is a factor, or thousands of empty cells would outweigh the fruit.
-        gaps = (pupil.logits.detach().sigmoid() - scores).abs()
-        score = binary_cross_entropy_with_logits(pupil.logits, scores, gaps, reduction="sum")
         boxes = (votes * taught.boxes[:, image, cell]).sum(dim=0)
         _, giou = iou_and_giou(pupil.boxes[image, cell], boxes)
         bins = self._bins.expand(len(cell), -1, -1)
         mixture = (votes * log_mass(taught.shapes[:, image, cell, None], bins).exp()).sum(dim=0)
         surprise = -(mixture * log_mass(pupil.shapes[image, cell, None], bins)).sum(dim=-1)
-        return Losses(score / total, weights @ (1 - giou) / total, weights @ surprise / total)
+        return weights @ (1 - giou), weights @ surprise

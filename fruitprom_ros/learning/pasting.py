@@ -1,4 +1,4 @@
-"""Putting leaves, look-alikes and other fruit into a crop."""
+"""Blending a sprite into a picture."""
 
 import cv2
 import numpy as np

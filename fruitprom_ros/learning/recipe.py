@@ -18,7 +18,7 @@ class Recipe(Architecture):
         "`imagenet` for the backbone alone, `random`, a model's name or path, or `coco:` and "
         "the hub name or folder of an RT-DETRv2 checkpoint.",
     )
-    teachers: tuple[str, ...] = setting((), "Dense models to learn from, beside the labels.")
+    teachers: tuple[str, ...] = setting((), "Dense models that teach boxes and maturity.")
     stages: tuple[str, ...] = setting(TOMATO_SCALE.stages, "Stage names, least ripe first.")
     edges: tuple[float, ...] = setting(TOMATO_SCALE.edges, "The maturity between the stages.")
     classes: tuple[str, ...] = setting((), "`NAME=STAGE` for class names that are not understood.")
@@ -32,7 +32,6 @@ class Recipe(Architecture):
     backbone_rate: float = setting(
         0.5, "The backbone's share of that rate; 0 freezes it.", between=_SHARE
     )
-    train_stem: bool = setting(False, "Train MobileNet's first layers too; slow on a CPU.")
     weight_decay: float = setting(0.05, "AdamW's decay.", between=_SHARE)
     validate_every: int = setting(500, "Steps between validations.", between=(1, 10**8))
     seed: int = setting(0, "Seeds the weights and every crop.", between=(0, 2**31))
@@ -51,7 +50,7 @@ class Recipe(Architecture):
         super().__post_init__()
         if self.crop_size % STRIDE:
             raise InputError(f"crop_size: {self.crop_size} is not a multiple of {STRIDE}")
-        if self.teachers and (not self.is_dense or self.head == "categorical"):
+        if self.teachers and not self.is_dense_beta:
             raise InputError("teachers: only a dense detector with a Beta head can be taught")
         with blaming("stages and edges", TypeError, ValueError):
             _ = self.scale

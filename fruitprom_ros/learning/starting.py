@@ -31,7 +31,7 @@ def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
     with blaming(f"start_from {source}", OSError):
         network = build_network(recipe.architecture, stage_count, pretrained=source == "imagenet")
         if source.startswith(_COCO):
-            if recipe.is_dense:
+            if recipe.network == "dense":
                 raise InputError("COCO checkpoints fit the RT-DETR networks only")
             network.load_coco(source.removeprefix(_COCO))  # type: ignore[operator]
 
@@ -57,7 +57,7 @@ def load_teachers(recipe: Recipe) -> list[nn.Module]:
     networks = []
     for name in recipe.teachers:
         network, card = load_model(find_model(name))
-        if not card.architecture.is_dense or card.architecture.head == "categorical":
+        if not card.architecture.is_dense_beta:
             raise InputError(f"teachers: {name} is not a dense detector with a Beta head")
         if card.scale != recipe.scale:
             raise InputError(f"teachers: {name} has other stages or edges than this recipe")

@@ -68,7 +68,7 @@ class Trainer:
             crops,
             batch_sampler=map(list, batches),
             collate_fn=collate,
-            num_workers=torch.get_num_threads() if on_gpu else 0,
+            num_workers=min(torch.get_num_threads(), 8) if on_gpu else 0,
             pin_memory=on_gpu,
         )
         for batch in loader:
@@ -120,7 +120,7 @@ class Trainer:
 
 def _make_objective(network: nn.Module, recipe: Recipe, device: torch.device) -> nn.Module:
     maturity_loss = make_maturity_loss(recipe.head, recipe.scale)
-    if recipe.is_dense:
+    if recipe.network == "dense":
         networks = load_teachers(recipe)
         teachers = Teachers(networks, recipe.scale, device) if networks else None
         return DenseObjective(network, maturity_loss, teachers)
@@ -158,7 +158,7 @@ def _freeze(network: nn.Module, recipe: Recipe) -> None:
     for name, module in network.named_modules():
         if name.endswith("backbone") and recipe.backbone_rate == 0:
             module.requires_grad_(False).eval()
-        if isinstance(module, MobileNet) and not recipe.train_stem:
+        if isinstance(module, MobileNet):
             module.stem.requires_grad_(False).eval()
             for conv in module.modules():
                 if isinstance(conv, nn.Conv2d) and conv.kernel_size == (5, 5):

@@ -26,14 +26,7 @@ class Architecture(Settings):
     network: str = setting(
         "dense",
         "The detector.",
-        choices=(
-            "dense",
-            "dense-convnext",
-            "dense-dinov2",
-            "rtdetr-small",
-            "rtdetr-r18",
-            "rtdetr-r50",
-        ),
+        choices=("dense", "rtdetr-small", "rtdetr-r18", "rtdetr-r50"),
     )
     head: str = setting(
         "interval", "The maturity head.", choices=("interval", "v1", "v2", "categorical")
@@ -43,8 +36,8 @@ class Architecture(Settings):
     )
 
     @property
-    def is_dense(self) -> bool:
-        return self.network.startswith("dense")
+    def is_dense_beta(self) -> bool:
+        return self.network == "dense" and self.head != "categorical"
 
 
 @dataclass(frozen=True)

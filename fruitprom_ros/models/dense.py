@@ -1,11 +1,10 @@
 """The default detector: one candidate for each 8x8 cell of the image."""
 
-from typing import cast
-
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
+from fruitprom_ros.models.backbone import MobileNet
 from fruitprom_ros.models.heads import Predictions, make_head
 
 CELL = 8  # px
@@ -17,22 +16,21 @@ class DenseDetector(nn.Module):
 
     outwards: Tensor
 
-    def __init__(self, backbone: nn.Module, head: str, stage_count: int, width: int = 1) -> None:
+    def __init__(self, head: str, stage_count: int, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone = backbone
-        fine, middle, coarse = cast(tuple[int, int, int], backbone.channels)
-        wide, narrow, tower = 96 * width, 64 * width, 48 * width
-        self.coarse = _conv(coarse, wide)
-        self.middle_in = _conv(middle, wide, size=1)
-        self.middle = nn.Sequential(_conv(wide, narrow), _conv(narrow, narrow))
-        self.fine_in = _conv(fine, narrow, size=1)
-        self.fine = _conv(narrow, narrow)
-        self.box_tower = _conv(narrow, tower)
-        self.fruit_tower = _conv(narrow, tower)
-        self.box = nn.Linear(tower, 4)
+        self.backbone = MobileNet(pretrained)
+        fine, middle, coarse = self.backbone.channels
+        self.coarse = _conv(coarse, 96)
+        self.middle_in = _conv(middle, 96, size=1)
+        self.middle = nn.Sequential(_conv(96, 64), _conv(64, 64))
+        self.fine_in = _conv(fine, 64, size=1)
+        self.fine = _conv(64, 64)
+        self.box_tower = _conv(64, 48)
+        self.fruit_tower = _conv(64, 48)
+        self.box = nn.Linear(48, 4)
         outwards = _TYPICAL_RADIUS * torch.tensor([-1, -1, 1, 1])
         self.register_buffer("outwards", outwards, persistent=False)
-        self.head = make_head(head, tower, stage_count)
+        self.head = make_head(head, 48, stage_count)
 
     def forward(self, pixels: Tensor) -> Predictions:
         """(B, 3, H, W) RGB from 0 to 255 -> H/8 * W/8 candidates, row by row."""

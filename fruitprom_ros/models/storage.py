@@ -8,10 +8,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from fruitprom_ros.errors import InputError
-from fruitprom_ros.models.backbone import MobileNet
 from fruitprom_ros.models.card import Architecture, ModelCard
 from fruitprom_ros.models.dense import DenseDetector
-from fruitprom_ros.models.large_backbones import ConvNext, Dinov2
 
 
 def build_network(
@@ -19,10 +17,7 @@ def build_network(
 ) -> nn.Module:
     """A network from (B, 3, H, W) pixels to Predictions. `pretrained` gets an ImageNet backbone."""
     if architecture.network == "dense":
-        return DenseDetector(MobileNet(pretrained), architecture.head, stage_count)
-    if architecture.is_dense:
-        backbone = {"dense-convnext": ConvNext, "dense-dinov2": Dinov2}[architecture.network]
-        return DenseDetector(backbone(pretrained), architecture.head, stage_count, width=3)
+        return DenseDetector(architecture.head, stage_count, pretrained)
     from fruitprom_ros.models.rtdetr import RtDetr  # transformers is an extra
 
     return RtDetr(architecture.network, architecture.head, stage_count, pretrained)

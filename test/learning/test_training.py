@@ -37,11 +37,11 @@ class TwoPictures:
         return rgb.copy(), Labels(boxes, np.array([[0.9, 1], [0, 0.3], [0.3, 0.9]]))
 
 
-def trained(recipe):
+def trained(recipe, pictures=TwoPictures):
     torch.manual_seed(0)
     network, card = starting_point(recipe)
     trainer = Trainer(network, recipe, make_accelerator("auto"))
-    return trainer, card, [float(sum(losses)) for losses in trainer.steps(TwoPictures())]
+    return trainer, card, [float(sum(losses)) for losses in trainer.steps(pictures())]
 
 
 def assert_knows_both_pictures(trainer, card):
@@ -143,11 +143,15 @@ def test_fine_tuning_says_what_it_does_and_inherits_the_licence(tmp_path, labell
 
 
 @pytest.mark.slow
-def test_a_pupil_learns_from_its_teacher_alone(monkeypatch):
-    monkeypatch.setattr("fruitprom_ros.learning.dense_objective.TEACHERS_SHARES", (1.0, 1.0, 1.0))
+def test_a_pupil_learns_maturity_from_its_teacher_where_the_labels_do_not_tell():
+    class Unstaged(TwoPictures):
+        def __getitem__(self, index):
+            rgb, labels = super().__getitem__(index)
+            return rgb, labels.replace(intervals=np.tile([0.0, 1.0], (3, 1)))
+
     steps = {"steps": 250, "batch_size": 2, "learning_rate": 1e-3}
     recipe = Recipe(input_size=160, start_from="random", teachers=("tomato",), **steps)
-    trainer, card, _ = trained(recipe)
+    trainer, card, _ = trained(recipe, Unstaged)
     assert_knows_both_pictures(trainer, card)
 
 
