@@ -51,7 +51,7 @@ def slide(detector: Detector, image: LabelledImage, focal: float) -> Targets:
     return plan.targets
 
 
-def score(detector: Detector, images: list[LabelledImage]) -> list[object]:
+def score(detector: Detector, images: list[LabelledImage]) -> tuple[Counter[str], list[float]]:
     """The truth is each label's place on the photograph, and a radius behind it."""
     tally, errors = Counter[str](), []
     for image in images:
@@ -69,18 +69,22 @@ def score(detector: Detector, images: list[LabelledImage]) -> list[object]:
         spare = np.delete(squares, rows, axis=0)
         twice = (box_iou(spare, squares[rows]) > 0.5).any(axis=1).sum()
         tally.update(labelled=len(boxes), counted=len(targets), matched=len(rows), twice=twice)
-    return [
-        *tally.values(),
-        f"{tally['counted'] / tally['labelled'] - 1:+.1%}",
-        1000 * np.median(errors),
-    ]
+    return tally, errors
+
+
+def row(tally: Counter[str], errors: list[float]) -> list[object]:
+    counts = [tally[name] for name in ("labelled", "counted", "matched", "twice")]
+    return [*counts, f"{tally['counted'] / tally['labelled'] - 1:+.1%}", 1000 * np.median(errors)]
 
 
 def main(split: str, *paths: str) -> None:
     detector = Detector.load()
     datasets = [read_dataset(Path(path), detector.card.scale, split) for path in paths]
     header = ["", "labelled", "counted", "matched", "twice", "count error", "median error (mm)"]
-    print_table(header, *([each.name, *score(detector, each.images)] for each in datasets))
+    scores = {each.name: score(detector, each.images) for each in datasets}
+    tallies, errors = zip(*scores.values(), strict=True)
+    scores["together"] = sum(tallies, Counter()), [error for each in errors for error in each]
+    print_table(header, *([name, *row(*each)] for name, each in scores.items()))
 
 
 if __name__ == "__main__":
