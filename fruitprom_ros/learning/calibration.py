@@ -76,13 +76,14 @@ def stage_thresholds(
 def empirical_thresholds(matches: Matches, window: Interval, limit: float) -> Thresholds:
     """Loosened from the cautious ones, for as long as these images keep to `limit`.
 
-    They promise nothing. Too few picks to show one wrong pick in them loosen nothing.
+    They promise nothing, but keep a standard error in hand, so that few picks loosen nothing.
     """
     kept = Thresholds.cautious(window)
     for percent in range(round(100 * kept.min_probability) - 1, 49, -1):
         looser = replace(kept, min_probability=percent / 100)
         result = harvest(matches, window, picks(matches, looser))
-        if max(result.wrong, 1) > limit * (result.right + result.wrong):
+        wrong = max(result.wrong, 1)
+        if wrong + wrong**0.5 > limit * (result.right + result.wrong):
             break
         kept = looser
     return kept
