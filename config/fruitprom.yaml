@@ -40,7 +40,7 @@
     # The score that those frames need for a PICK. (0 to 1)
     confirm_score: 0.6
     # The score that is enough to be tracked and counted. (0 to 1)
-    track_score: 0.3
+    track_score: 0.35
     # Failed picks after which a fruit is left. (1 to 100)
     max_failures: 2
     # A STARTED pick with no outcome has failed after this. (0.1 to 3600 s)

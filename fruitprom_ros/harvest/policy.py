@@ -50,7 +50,7 @@ class PlannerSettings(Settings):
         0.6, "The score that those frames need for a PICK.", between=_SHARE, live=True
     )
     track_score: float = setting(
-        0.3, "The score that is enough to be tracked and counted.", between=_SHARE, live=True
+        0.35, "The score that is enough to be tracked and counted.", between=_SHARE, live=True
     )
     max_failures: int = setting(
         2, "Failed picks after which a fruit is left.", between=(1, 100), live=True
