@@ -20,9 +20,9 @@ STANDOFF = 0.65  # m from the camera to the near row
 NEAR_ROW = 0.3  # m, the y below which a fruit is this row's
 _STEP = 0.04  # m a frame
 _ACT_BEHIND = 0.2  # m
-_WORTH_A_LOOK = 0.05  # probability of being in the window
+_WORTH_A_LOOK = (0.05, 0.95)  # probabilities of being in the window
 # Yaw and pitch, rad. All are from above: a tomato colours last at its shoulders.
-_SECOND_LOOKS = ((0.0, -0.7), (0.7, -0.4), (-0.7, -0.4), (0.0, -0.3))
+_SECOND_LOOKS = ((0.0, -0.7), (0.7, -0.4), (-0.7, -0.4))
 _CLOSE_UP = 0.4  # m
 
 
@@ -95,12 +95,8 @@ class Robot:
         target_id, story = int(target.ids[0]), []
         record = self.records[target_id]
         record.pick_at_first = bool(target.picks[0])
-        for yaw, pitch in _SECOND_LOOKS:
-            if (
-                target.reasons[0] != Reason.UNCERTAIN
-                or target.window_probabilities[0] < _WORTH_A_LOOK
-            ):
-                break
+        # It takes every look: stopping at the first that passes would favour lucky ones.
+        for yaw, pitch in _SECOND_LOOKS if _is_worth_a_look(target) else ():
             pose = camera_pose(np.zeros(3), yaw, pitch)
             pose[:3, 3] = target.positions[0] - self.world.drift - _CLOSE_UP * pose[:3, 2]
             targets = self._look(pose)[1]
@@ -117,3 +113,11 @@ class Robot:
             if holds:
                 self.world.present[fruit] = False
         return target, np.nan if fruit is None else self.world.row.maturity[fruit], ", ".join(story)
+
+
+def _is_worth_a_look(target: Targets) -> bool:
+    """An uncertain fruit that might be wanted, or a pick that only just passed."""
+    (least, most), probability = _WORTH_A_LOOK, target.window_probabilities[0]
+    if target.picks[0]:
+        return bool(probability < most)
+    return bool(target.reasons[0] == Reason.UNCERTAIN and probability >= least)
