@@ -70,7 +70,7 @@ def _sample(fruits: Fruits, frame: Frame, depth: Depth) -> Array:
         return image[(y * image.shape[0]).astype(int), (x * image.shape[1]).astype(int)]
 
     z, colour = at(depth.values) * float(depth.unit), at(frame.rgb)
-    is_leaf = (colour[..., 1] > colour[..., 0]) & (fruits.mean > 0.6)[:, None]
+    is_leaf = (colour[..., 1] > colour[..., 0]) & (fruits.mean > 0.8)[:, None]
     return np.where((z > _NEAREST) & (z < _FARTHEST) & ~is_leaf, z, np.nan)
 
 

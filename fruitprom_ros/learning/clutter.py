@@ -41,7 +41,10 @@ def _dyed(grey: Array, mask: Array, rng: Generator, odds: tuple[float, ...]) -> 
     bulge = cv2.GaussianBlur(mask / np.float32(255), (0, 0), rng.uniform(0.7, 6))
     shade = (grey / grey.mean()) ** rng.uniform(0.1, 0.9) * (1 + rng.uniform(0, 0.8) * (bulge - 1))
     glints = (shade - np.quantile(shade, 0.96)).clip(0) * rng.uniform(0, 500)
-    colour = shade[..., None] * rng.choice(dyes, p=odds) * rng.uniform(110, 245) + glints[..., None]
+    colour = (
+        shade[..., None] * rng.choice(np.array(dyes), p=odds) * rng.uniform(110, 245)
+        + glints[..., None]
+    )
     return np.dstack([colour.clip(0, 255).astype(np.uint8), cv2.GaussianBlur(mask, (3, 3), 0)])
 
 
@@ -52,7 +55,7 @@ def _gadget(grey: Array, rng: Generator) -> Array:
     sprite = _dyed(grey, _oval(np.zeros(2), axes), rng, odds)
     for part in range(rng.integers(2, 6)):
         if part == 0:
-            offset, size = rng.normal(0, 0.08, 2), rng.uniform(0.55, 0.85)
+            offset, size = rng.normal(0, 0.08, 2), rng.uniform(0.55, 0.85, 1)
         else:
             offset, size = rng.normal(0, rng.choice([0.03, 0.3]), 2), rng.uniform(0.08, 0.45, 2)
         mask = _oval(offset * axes, size * axes)
