@@ -22,7 +22,7 @@ from fruitprom_ros.errors import InputError
 
 def simulate(
     rows: Annotated[int, typer.Option(min=1, help="Rows to harvest.")] = 3,
-    seed: Annotated[int, typer.Option(min=0, help="Of the first row. The rest count up.")] = 4000,
+    seed: Annotated[int, typer.Option(min=0, help="Of the first row. The rest count up.")] = 5000,
     length: Annotated[float, typer.Option(min=0.3, max=200, help="Of each row, in metres.")] = 3.0,
     window: Window = "",
     bag: Annotated[Path | None, typer.Option(help="Save the first row's camera as a bag.")] = None,

@@ -14,7 +14,7 @@ from fruitprom_ros.camera.frame import SECOND
 
 VIEWPOINTS = 6
 NEW_VIEWPOINT = np.cos(np.radians(12))
-WORTH_OF_ANOTHER_VIEWPOINT = 0.2
+WORTH_OF_ANOTHER_VIEWPOINT = 0.3
 _MIN_SHARE_OF_NEWEST = 0.3  # in its viewpoint's average, which so follows a scene that changes
 _MEMORY = 3600 * SECOND  # fruit ripens
 

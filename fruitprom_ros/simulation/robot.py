@@ -19,7 +19,7 @@ REACH = 1.0  # m, for the planner: the second row is beyond it
 STANDOFF = 0.65  # m from the camera to the near row
 NEAR_ROW = 0.3  # m, the y below which a fruit is this row's
 _STEP = 0.04  # m a frame
-_ACT_BEHIND = 0.2  # m
+_ACT_BEHIND = 0.35  # m, when the fruit is about to leave the view
 _WORTH_A_LOOK = (0.05, 0.95)  # probabilities of being in the window
 # Yaw and pitch, rad. All are from above: a tomato colours last at its shoulders.
 _SECOND_LOOKS = ((0.0, -0.7), (0.7, -0.4), (-0.7, -0.4))
