@@ -111,7 +111,7 @@ def false_picks(detector: Detector, frames: int = 100) -> str:
         fruits = fruits[fruits.scores >= PlannerSettings.confirm_score]
         counts += len(fruits), np.logical_and(*gates.gates(fruits.alpha, fruits.beta)).sum()
     return (
-        f"In {frames} frames with no fruit, {counts[0]} detections count for the planner, and "
+        f"In {frames} frames with no fruit, {counts[0]} detections reach confirm_score, and "
         f"{counts[1]} pass the pick rule."
     )
 
