@@ -33,11 +33,15 @@ class MobileNet(nn.Module):
 
 
 class PrunedMobileNet(MobileNet):
-    """With the better half of the first layer's filters. That layer's map is by far the largest."""
+    """Without four residual blocks, and without half of the filters that make the largest map."""
 
     @torch.no_grad()
     def __init__(self, pretrained: bool) -> None:
         super().__init__(pretrained)
+        for stage, kept_blocks in ((1, (0, 1, 4, 5)), (2, (0, 1, 2, 3))):
+            blocks = list(self.stages[stage].children())
+            self.stages[stage] = nn.Sequential(*(blocks[index] for index in kept_blocks))
+
         first, norm, second = (self.stem.get_submodule(name) for name in ("0", "1", "2.0.conv"))
         use = second.get_parameter("weight").square().sum(dim=(0, 2, 3)).sqrt()
         influence = use * norm.get_parameter("weight").abs()

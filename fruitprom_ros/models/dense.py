@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 
 LAYOUTS = {
     "dense": Layout(MobileNet, 96, 64, 48),
-    "dense-light": Layout(PrunedMobileNet, 64, 64, 48, is_light=True),
+    "dense-light": Layout(PrunedMobileNet, 64, 48, 48, is_light=True),
     "dense-large": Layout(ConvNext, 192, 128, 96),
 }
 

@@ -119,6 +119,11 @@ class Recipe(Architecture):
     max_zoom: float = setting(
         1.7, "Crops are enlarged or shrunk by up to about this factor.", between=(1, 8)
     )
+    distant_share: float = setting(
+        0.0,
+        "The share of crops that are shrunk two to five times more, as if from far away.",
+        between=_SHARE,
+    )
     close_up_every: int = setting(
         0,
         "One step in this many takes a few crops of the full input size, some of them filled by "

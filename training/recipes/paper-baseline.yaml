@@ -38,4 +38,5 @@ rendered_share: 0.0
 clutter_share: 0
 tilt_share: 0.0
 max_zoom: 1.7
+distant_share: 0.0
 close_up_every: 0

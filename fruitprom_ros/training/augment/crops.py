@@ -21,6 +21,7 @@ _CLOSE_UP_SHARE = 0.4  # of the crops in a step that has close-ups
 _FLAT_SHARE = 0.04  # of the crops with hard negatives
 _MIN_SHARE_INSIDE = 0.2
 _MIN_SIDE = 4  # px
+_MOST_SHRINKING = 0.4  # in one bilinear step, past which small fruit would alias
 _NO_LABELS = CropLabels(np.empty((0, 4)), np.empty((0, 2)), np.empty(0, int))
 
 Crop = tuple[Array, CropLabels]
@@ -62,6 +63,8 @@ class Crops(torch.utils.data.Dataset[Crop]):
         photo, window = self.sources.any(rng), np.array([width, height])
         size, boxes = np.array(photo.rgb.shape[1::-1]), photo.labels.boxes
         zoom = self.recipe.max_zoom ** rng.triangular(-1.4, 0, 1)
+        if self.recipe.distant_share and rng.random() < self.recipe.distant_share:
+            zoom /= rng.uniform(2, 5)
         linear = zoom * self.recipe.input_size / size.max() * self._distortion(rng)
         reach = np.abs(np.linalg.inv(linear)) @ window / 2
         middle = rng.uniform(0, size)
@@ -120,9 +123,12 @@ def collate(crops: Sequence[Crop]) -> Batch:
 def _warp(photo: Photo, linear: Array, middle: Array, window: Array, rng: Generator) -> Crop:
     """The `window` (width, height) that is centred on the photo's `middle`, after `linear`."""
     shift = window / 2 - linear @ middle
+    rgb, remaining = photo.rgb, linear
+    while abs(np.linalg.det(remaining)) < _MOST_SHRINKING**2 and min(rgb.shape[:2]) > 1:
+        rgb, remaining = cv2.resize(rgb, None, fx=0.5, fy=0.5), 2 * remaining
     # OpenCV counts from the first pixel's centre, and boxes from its corner.
-    transform = np.column_stack([linear, shift + linear @ [0.5, 0.5] - 0.5])
-    rgb = cv2.warpAffine(photo.rgb, transform, window.tolist())
+    transform = np.column_stack([remaining, shift + remaining @ [0.5, 0.5] - 0.5])
+    rgb = cv2.warpAffine(rgb, transform, window.tolist())
     if photo.is_negative:
         return recoloured(rgb, rng), _NO_LABELS
 
