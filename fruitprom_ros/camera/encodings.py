@@ -35,6 +35,7 @@ _PLANAR_YUV = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
 _GREY = {"mono8", "mono16", "8uc1", "16uc1", "32fc1"}
 _DEPTHS = {"16uc1": ("u2", 0.001), "mono16": ("u2", 0.001), "32fc1": ("f4", 1.0)}
 _FAR_IN_METRES = 20  # and too near to measure in millimetres
+_UNIT_SAMPLES = 32  # along the longer side
 _DEPTH_HEADER = struct.Struct("<iff")  # compressedDepth: a format, and two quantisation terms
 
 
@@ -82,7 +83,8 @@ def content_of(message: Any) -> str:
 
 def _check_unit(depth: Depth) -> None:
     """REP 118 has floats in metres and integers in millimetres. Some drivers swap the two."""
-    sample = depth.values[::16, ::16]
+    step = 1 + max(depth.values.shape) // _UNIT_SAMPLES
+    sample = depth.values[::step, ::step]
     seen = np.sort(sample[np.isfinite(sample) & (sample > 0)])
     if not len(seen):
         return

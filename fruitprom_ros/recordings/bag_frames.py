@@ -17,6 +17,7 @@ from fruitprom_ros.camera.transforms import Transform, TransformTree
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.messages.sensors import read_tf
 from fruitprom_ros.recordings.bag import Bag
+from fruitprom_ros.recordings.mapped_file import is_mapped
 from fruitprom_ros.recordings.realsense import ViewerBag
 from fruitprom_ros.recordings.recording import Throttle, Unreadable
 from fruitprom_ros.recordings.storage import Record
@@ -58,6 +59,12 @@ class BagFrames:
         times = [record.time for record in islice(self.bag.records([self.topics.image]), 30)]
         periods = [b - a for a, b in pairwise(times) if b > a]
         return SECOND / statistics.median(periods) if periods else 1.0
+
+    def are_free_to_read(self) -> bool:
+        """Whether the images need neither copying nor decompressing."""
+        topics = filter(None, (self.topics.image, self.topics.depth))
+        firsts = (next(self.bag.records([topic])) for topic in topics)
+        return all(each.type.endswith("/Image") and is_mapped(each.data) for each in firsts)
 
     def root_frame(self) -> str:
         """The top of the camera's transform tree, or empty if nothing leads to the camera."""

@@ -28,3 +28,7 @@ class MappedFile(io.BufferedReader):
         pages.madvise(mmap.MADV_WILLNEED)  # from the disk now, before the detector needs it
         self.seek(start + size)
         return memoryview(pages)[lead:]
+
+
+def is_mapped(data: bytes | memoryview) -> bool:
+    return isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap)

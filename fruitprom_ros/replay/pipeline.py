@@ -1,18 +1,19 @@
 """Frames through the detector and the planner, the same way each time.
 
-Reading, detecting and planning each have a thread, and pass their frames on in order.
+Only the detector has a thread of its own, since its network runs outside the interpreter's lock.
+Locating and planning are many small NumPy calls, which run slower in two threads than in one.
 """
 
 import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import NamedTuple
 
 from fruitprom_ros.camera.frame import SECOND, Frame
-from fruitprom_ros.camera.prefetch import ahead
+from fruitprom_ros.camera.prefetch import map_ahead
 from fruitprom_ros.camera.transforms import Transform
 from fruitprom_ros.errors import InputError
-from fruitprom_ros.fruits import Detections
+from fruitprom_ros.fruits import Fruits
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.perception import perceive
 from fruitprom_ros.planning import Planner
@@ -23,42 +24,49 @@ from fruitprom_ros.replay.stream import StreamLog
 Arrival = tuple[Frame | Unreadable, list[Transform]]  # with the transforms since the one before
 
 
-class _Perceived(NamedTuple):
+class _Detected(NamedTuple):
     frame: Frame | Unreadable
     transforms: list[Transform]
-    detections: Detections | None = None  # None for a frame that was dropped
+    fruits: Fruits | None = None  # None for a frame that was dropped
     seconds: float = 0
 
 
 def steps(
-    arrivals: Iterable[Arrival], detector: Detector, planner: Planner, rate: float, log: StreamLog
+    arrivals: Iterable[Arrival],
+    detector: Detector,
+    planner: Planner,
+    rate: float,
+    log: StreamLog,
+    score_labels: Callable[[Frame], None],
 ) -> Generator[Step, None, None]:
-    """`rate` is the most frames a second to process; 0 is all. `log` counts every arrival."""
+    """`rate` is the most frames a second to process; 0 is all. `log` counts every arrival.
+
+    `score_labels` gets every frame, whatever the rate, in the thread that may use the detector.
+    """
+    throttle = Throttle(SECOND / rate if rate else 0)
+
+    def detect(arrival: Arrival) -> _Detected:
+        frame, since = arrival
+        if isinstance(frame, Unreadable):
+            return _Detected(frame, since)
+        score_labels(frame)
+        if not throttle.admits(frame.stamp):
+            return _Detected(frame, since)
+        started = time.perf_counter()
+        try:
+            return _Detected(frame, since, detector(frame.rgb), time.perf_counter() - started)
+        except InputError as error:
+            return _Detected(Unreadable(frame.source, frame.stamp, str(error)), since)
+
     transforms: list[Transform] = []
-    with closing(ahead(_perceived(arrivals, detector, rate))) as perceived:
-        for frame, since, detections, seconds in perceived:
+    with closing(map_ahead(detect, arrivals, threads=1)) as detected:
+        for frame, since, fruits, seconds in detected:
             transforms += since
-            log.count(frame, is_processed=detections is not None)
-            if isinstance(frame, Frame) and detections:
+            log.count(frame, is_processed=fruits is not None)
+            if isinstance(frame, Frame) and fruits is not None:
                 started = time.perf_counter()
+                detections = perceive(detector, frame, fruits)
                 plan = planner.step(detections, transforms)
                 seconds += time.perf_counter() - started
                 yield Step(frame, transforms, detections, planner.snapshot, plan, seconds)
                 transforms = []
-
-
-def _perceived(
-    arrivals: Iterable[Arrival], detector: Detector, rate: float
-) -> Iterator[_Perceived]:
-    throttle = Throttle(SECOND / rate if rate else 0)
-    for frame, transforms in arrivals:
-        if isinstance(frame, Unreadable) or not throttle.admits(frame.stamp):
-            yield _Perceived(frame, transforms)
-            continue
-        started = time.perf_counter()
-        try:
-            detections = perceive(detector, frame)
-        except InputError as error:
-            yield _Perceived(Unreadable(frame.source, frame.stamp, str(error)), transforms)
-        else:
-            yield _Perceived(frame, transforms, detections, time.perf_counter() - started)

@@ -1,6 +1,6 @@
 """One replay of a bag, with the sinks that its summary and report are made from."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
 
 from fruitprom_ros.camera.frame import Frame
@@ -13,7 +13,7 @@ from fruitprom_ros.planning import Planner, PlannerSettings
 from fruitprom_ros.recordings.bag_frames import BagFrames
 from fruitprom_ros.replay.active_learning import FrameSelector
 from fruitprom_ros.replay.labelled import LabelledFrames
-from fruitprom_ros.replay.pipeline import Arrival, steps
+from fruitprom_ros.replay.pipeline import steps
 from fruitprom_ros.replay.records import Records
 from fruitprom_ros.replay.step import Sink, Step
 from fruitprom_ros.replay.stream import StreamLog
@@ -43,19 +43,17 @@ class Replay:
     def __iter__(self) -> Generator[Step, None, None]:
         planner = Planner(self.settings, TransformTree())
         sinks: list[Sink] = [self.records, self.stream, self.selector]
-        with closing(
-            steps(self._arrivals(), self.detector, planner, self._rate, self.stream)
-        ) as run:
+        arrivals = self.frames.with_transforms()
+        if not self.frames.are_free_to_read():  # or a thread costs more than it saves
+            arrivals = ahead(arrivals)
+        run = steps(arrivals, self.detector, planner, self._rate, self.stream, self._score_labels)
+        with closing(run):
             for step in run:
                 for sink in sinks:
                     sink.add(step)
                 yield step
         self.is_complete = True
 
-    def _arrivals(self) -> Iterator[Arrival]:
-        """Labels are scored here, in the detector's thread, so that `rate` drops none of them."""
-        for frame, transforms in ahead(self.frames.with_transforms()):
-            if isinstance(frame, Frame):
-                for image in self.labelled.shown_by(frame):
-                    self.evaluator.add(image, frame.rgb)
-            yield frame, transforms
+    def _score_labels(self, frame: Frame) -> None:
+        for image in self.labelled.shown_by(frame):
+            self.evaluator.add(image, frame.rgb)
