@@ -1,6 +1,6 @@
 """What approaches, pick order and viewpoints add to a frame with 50 fruit in view. Needs ROS.
 
-It is the worst case: every frame is surveyed, and every fruit that is no pick gets a viewpoint.
+It is the worst case: a frame in which every fruit is surveyed, and every skip gets a viewpoint.
 """
 
 import numpy as np
@@ -31,10 +31,11 @@ def main() -> None:
         ArmSettings(),
     )
     ripe = ids % 3 == 0
-    seen = survey(Surroundings.empty(), ids, centres, diameters, view, arm, SECOND, settings)
+    frame = ids, centres, diameters, view, arm, SECOND, settings, np.ones(FRUIT, bool)
+    seen = survey(Surroundings.empty(), *frame)
 
     def everything() -> None:
-        around = survey(seen, ids, centres, diameters, view, arm, SECOND, settings)
+        around = survey(seen, *frame)
         approaches, _ = choose_approaches(around, ids, centres, arm, settings)
         pick_order(centres[ripe], diameters[ripe], approaches[ripe], arm, settings)
         poses = choose_viewpoints(around, ids[~ripe], centres[~ripe], arm, 2.0, settings)
@@ -42,7 +43,7 @@ def main() -> None:
         pose_messages(ros_types, poses)
 
     jobs = {
-        "survey alone": lambda: survey(seen, ids, centres, diameters, view, arm, SECOND, settings),
+        "survey alone": lambda: survey(seen, *frame),
         "all, with the message fields": everything,
     }
     times = race(jobs, seconds=2)

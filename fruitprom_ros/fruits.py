@@ -11,8 +11,28 @@ from fruitprom_ros.depth_grid import DepthGrid
 from fruitprom_ros.maturity import TOMATO_DIAMETERS, Scale, Thresholds
 
 
+class FruitRows(Rows):
+    """What every table of fruit has, be it of detections, tracks or targets."""
+
+    alpha: Array
+    beta: Array
+    positions: Array
+
+    @property
+    def mean(self) -> Array:
+        return maturity.mean(self.alpha, self.beta)
+
+    @property
+    def std(self) -> Array:
+        return maturity.std(self.alpha, self.beta)
+
+    @property
+    def located(self) -> Array:
+        return np.isfinite(self.positions[:, 0])
+
+
 @dataclass(frozen=True, eq=False)
-class Fruits(Rows):
+class Fruits(FruitRows):
     """N fruit. Positions are in the camera's optical frame, and NaN where depth gave none."""
 
     boxes: Array  # (N, 4) x0, y0, x1, y1 in pixels, from the image's top left corner
@@ -39,21 +59,9 @@ class Fruits(Rows):
         return cls.in_image(np.empty((0, 4)), none, none, none, np.empty((0, stage_count)))
 
     @property
-    def mean(self) -> Array:
-        return maturity.mean(self.alpha, self.beta)
-
-    @property
-    def std(self) -> Array:
-        return maturity.std(self.alpha, self.beta)
-
-    @property
     def stages(self) -> Array:
         """(N,) the index of each fruit's most probable stage."""
         return self.stage_probabilities.argmax(axis=1)
-
-    @property
-    def located(self) -> Array:
-        return np.isfinite(self.positions[:, 0])
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ farthest surface there that enough samples agree on, and its centre lies a radiu
 
 import numpy as np
 
-from fruitprom_ros.arrays import Array
+from fruitprom_ros.arrays import Array, lengths
 from fruitprom_ros.camera.frame import Depth, Frame
 from fruitprom_ros.camera.intrinsics import Intrinsics
 from fruitprom_ros.fruits import Fruits, box_centres
@@ -15,11 +15,15 @@ _SAMPLES = 40
 _AGREEING = 7  # samples that make a surface
 DEPTH_RANGE = (0.03, 20.0)  # m, outside which depth is a sensor's way of saying "none"
 _MAX_ELONGATION = 1.15  # a longer box is that of a partly hidden fruit
+_SIDES, _AXES = np.arange(4), np.array([0, 1, 0, 1])  # of a box
 
 # A sunflower pattern over the inner part of a unit disc: box corners hold background.
 _REACH = 0.8 * np.sqrt((np.arange(_SAMPLES) + 0.5) / _SAMPLES)
 _BEARING = np.pi * (3 - np.sqrt(5)) * np.arange(_SAMPLES)
-_ACROSS, _DOWN = _REACH * np.cos(_BEARING), _REACH * np.sin(_BEARING)
+_ACROSS, _DOWN = (1 + _REACH * np.cos(_BEARING)) / 2, (1 + _REACH * np.sin(_BEARING)) / 2
+# (2, 4, samples) from a box to the x and the y of each sample.
+_NONE = np.zeros(_SAMPLES)
+_PLACES = np.array([[1 - _ACROSS, _NONE, _ACROSS, _NONE], [_NONE, 1 - _DOWN, _NONE, _DOWN]])
 _BULGE = np.sqrt(1 - _REACH**2)  # of a unit sphere towards the camera
 
 
@@ -31,24 +35,23 @@ def locate(fruits: Fruits, frame: Frame) -> Fruits:
     skin = _sample(fruits, frame, frame.depth)
     z, z_std = _farthest_surface(skin / (1 - size[:, None] * _BULGE), size)
 
-    radii, lengths = z * size, np.sqrt((rays**2).sum(axis=1))
-    along = rays[:, :, None] * rays[:, None] / (lengths**2)[:, None, None]
+    radii, slants = z * size, lengths(rays)
     lateral = (z * ray_std) ** 2
-    ranged = (z_std * lengths) ** 2 + (0.1 * radii) ** 2 + lateral  # fruit is not quite a sphere
-    covariances = lateral[:, None, None] * (np.eye(3) - along) + ranged[:, None, None] * along
+    more_in_range = (z_std * slants) ** 2 + (0.1 * radii) ** 2  # fruit is not quite a sphere
+    along = rays * (np.sqrt(more_in_range) / slants)[:, None]
+    covariances = lateral[:, None, None] * np.eye(3) + along[:, :, None] * along[:, None]
     return fruits.replace(positions=rays * z[:, None], covariances=covariances, diameters=2 * radii)
 
 
 def _outlines(boxes: Array, intrinsics: Intrinsics) -> tuple[Array, Array, Array]:
     """The ray (N, 3) to each centre, and the radius and the ray's std (N,), all at z = 1."""
     points = np.repeat(box_centres(boxes)[:, None], 4, axis=1)  # the middle of each side
-    sides, axes = [0, 1, 2, 3], [0, 1, 0, 1]
-    points[:, sides, axes] = boxes
-    angles = np.arctan(intrinsics.rays(points)[:, sides, axes])
+    points[:, _SIDES, _AXES] = boxes
+    angles = np.arctan(intrinsics.rays(points)[:, _SIDES, _AXES])
     bearings, half_angles = (angles[:, 2:] + angles[:, :2]) / 2, (angles[:, 2:] - angles[:, :2]) / 2
     sizes = np.sin(half_angles) / np.cos(bearings)
     larger, smaller = np.maximum(*sizes.T), np.minimum(*sizes.T)
-    size = np.maximum((larger + smaller) / 2, larger / _MAX_ELONGATION).clip(max=0.7)
+    size = np.minimum(np.maximum((larger + smaller) / 2, larger / _MAX_ELONGATION), 0.7)
 
     # Where the image's edge cuts a fruit, the rest of it lies beyond that edge.
     cut_low, cut_high = (
@@ -65,9 +68,8 @@ def _outlines(boxes: Array, intrinsics: Intrinsics) -> tuple[Array, Array, Array
 def _sample(fruits: Fruits, frame: Frame, depth: Depth) -> Array:
     """(N, samples) m, and NaN for holes and for green pixels in front of a fruit that is red."""
     height, width, _ = frame.rgb.shape
-    x0, y0, x1, y1 = fruits.boxes.T[:, :, None]
-    x = ((x0 + x1 + (x1 - x0) * _ACROSS) / (2 * width)).clip(0, 0.99999)
-    y = ((y0 + y1 + (y1 - y0) * _DOWN) / (2 * height)).clip(0, 0.99999)
+    places = (fruits.boxes / (width, height, width, height)) @ _PLACES
+    x, y = np.minimum(np.maximum(places, 0), 0.99999)
 
     def at(image: Array) -> Array:
         return image[(y * image.shape[0]).astype(int), (x * image.shape[1]).astype(int)]
@@ -87,10 +89,10 @@ def _farthest_surface(centres: Array, size: Array) -> tuple[Array, Array]:
 
     tolerance = _tolerance(z, size)[:, None]
     for _ in range(2):  # from the surface's far side to its middle
-        on_surface = np.abs(centres - z[:, None]) <= tolerance
-        offsets, count = np.where(on_surface, centres - z[:, None], 0), on_surface.sum(1).clip(1)
+        on_surface = np.abs(offsets := centres - z[:, None]) <= tolerance
+        offsets, count = np.where(on_surface, offsets, 0), np.maximum(on_surface.sum(axis=1), 1)
         z = z + offsets.sum(axis=1) / count
-    return z, np.sqrt((offsets**2).sum(axis=1)) / count + 0.002 * z**2
+    return z, lengths(offsets) / count + 0.002 * z**2
 
 
 def _tolerance(z: Array, size: Array) -> Array:

@@ -46,17 +46,19 @@ def perceive(detector: Detector, frame: Frame, fruits: Fruits | None = None) -> 
 def coarsen(depth: Depth, intrinsics: Intrinsics) -> DepthGrid:
     """Each cell keeps the nearest of four samples, so that a thin stem is not lost."""
     layout, places = _grid_layout(intrinsics, *depth.values.shape)
-    samples = depth.values[places].astype(np.float32) * np.float32(depth.unit)
-    samples[(samples < DEPTH_RANGE[0]) | (samples > DEPTH_RANGE[1])] = np.nan
-    millimetres = np.rint(1000 * np.fmin.reduce(samples))  # as the message holds them
+    samples, (low, high) = depth.values.take(places).astype(np.float32), DEPTH_RANGE
+    samples[~(samples >= low / depth.unit)] = np.inf
+    nearest = samples.min(axis=0) * np.float32(depth.unit)
+    nearest[nearest > high] = np.nan
+    millimetres = np.rint(1000 * nearest)  # as the message holds them
     return DepthGrid(millimetres / np.float32(1000), *layout)
 
 
 @lru_cache(maxsize=16)
 def _grid_layout(
     intrinsics: Intrinsics, height: int, width: int
-) -> tuple[tuple[float, ...], tuple[Array, Array]]:
-    """The grid's fx, fy, cx and cy, and the rows and columns (4, h, w) of each cell's samples."""
+) -> tuple[tuple[float, ...], Array]:
+    """The grid's fx, fy, cx and cy, and the flat indices (4, h, w) of each cell's samples."""
     size = np.array([intrinsics.width, intrinsics.height])
     cells = np.ceil(size * min(_GRID_SIDE / size.max(), 1)).astype(int)
     matrix = intrinsics.matrix[:2] * (cells / size)[:, None]
@@ -67,8 +69,7 @@ def _grid_layout(
     rays = ((corners + quarters[:, None, None] - centre) / focal).reshape(-1, 2)
     shares = intrinsics.project(np.column_stack([rays, np.ones(len(rays))])) / size
     columns, rows = (shares.clip(0, 0.99999) * [width, height]).astype(int).T
-    shape = (4, cells[1], cells[0])
-    return (*focal.tolist(), *centre.tolist()), (rows.reshape(shape), columns.reshape(shape))
+    return (*focal.tolist(), *centre.tolist()), (rows * width + columns).reshape(4, *cells[::-1])
 
 
 def is_blank(sample: Array, grid: DepthGrid | None) -> bool:

@@ -119,9 +119,9 @@ class HarvestPlanner(ManagedNode):
 
     def _on_fruits(self, message: FruitArray) -> None:
         try:
-            self.planner.submit(read_fruit_array(message), self.now())
+            self.planner.inbox.submit(read_fruit_array(message), self.now())
         except InputError as error:
-            self.planner.refuse(message.header.frame_id, str(error), self.now())
+            self.planner.inbox.refuse(message.header.frame_id, str(error), self.now())
             self._publish()
         self._advance()
 
@@ -143,9 +143,8 @@ class HarvestPlanner(ManagedNode):
             self.count_output(self._publish())
 
     def _publish(self) -> int:
-        plan = self.planner.plan(self.now())
-        self._claims_file.keep_up()
-        self._send(plan)
+        self._claims_file.keep_up()  # first, since a slow disk would make the plan stale
+        self._send(plan := self.planner.plan(self.now()))
         return plan.stamp
 
     def _send(self, plan: Plan) -> None:

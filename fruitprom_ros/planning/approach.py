@@ -3,12 +3,13 @@
 from collections import defaultdict
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from fruitprom_ros.arrays import Array, lengths
+from fruitprom_ros.arrays import Array, lengths, rows
 from fruitprom_ros.planning.arm import DIRECTIONS, ArmSettings, alignments
 from fruitprom_ros.planning.surroundings import Surroundings
+
+WORTH_A_WAY_IN = 0.01  # the least probability of being in the window
 
 
 def choose_approaches(
@@ -19,10 +20,10 @@ def choose_approaches(
     It is the path in the arm's cone with the most room, and of those the most direct. A fruit is
     blocked if its clearance is under `gripper_radius`.
     """
-    clearances, directness = around.of(ids).least, alignments(arm, positions)
+    clearances, directness = around.least_of(ids), alignments(arm, positions)
     merits = clearances / settings.gripper_radius + 0.1 * directness
     merits += clearances >= settings.gripper_radius
-    best = np.where(directness >= np.cos(settings.approach_cone), merits, -1).argmax(axis=1)
+    best = (merits * settings.is_in_the_cone(directness)).argmax(axis=1)
     return DIRECTIONS[best].astype(float), clearances[np.arange(len(ids)), best].astype(float)
 
 
@@ -32,17 +33,16 @@ def pick_order(
     """Indices in `travel_order`, except that a fruit beside another's path goes before it."""
     if len(positions) < 2:
         return list(range(len(positions)))
-    reach = settings.gripper_length + diameters.max()
-    pairs = KDTree(positions).query_pairs(reach, output_type="ndarray")
-    distances = lengths(positions - arm)
-    front, back = np.take_along_axis(pairs, distances[pairs].argsort(axis=1), axis=1).T
-    offsets = positions[back] - positions[front]
-    ahead = (offsets * approaches[back]).sum(axis=1)
-    aside = lengths(offsets - ahead[:, None] * approaches[back])
-    in_the_way = (ahead > 0) & (aside < settings.max_clearance + diameters[front] / 2)
+    gaps, distances = cdist(positions, positions), lengths(positions - arm)
+    # For each fruit (rows) and each other's path (columns): how far it lies before the path's end.
+    along = positions @ approaches.T
+    ahead = along.diagonal() - along
+    in_the_way = gaps**2 - ahead**2 < (settings.max_clearance + diameters[:, None] / 2) ** 2
+    in_the_way &= (ahead > 0) & (gaps <= settings.gripper_length + diameters.max())
+    in_the_way &= distances[:, None] < distances
 
     before = defaultdict(list)  # only a nearer fruit goes before, so there is no circle
-    for first, then in zip(front[in_the_way].tolist(), back[in_the_way].tolist(), strict=True):
+    for first, then in rows(*in_the_way.nonzero()):
         before[then].append(first)
     order: dict[int, None] = {}
     stack = travel_order(positions, arm)[::-1]
@@ -56,9 +56,8 @@ def pick_order(
 
 def travel_order(points: Array, start: Array) -> list[int]:
     """Indices into `points` (N, D): from `start`, always to the nearest that is left."""
-    distances = cdist(np.vstack([points, start]), points)
-    order = [len(points)]
+    gaps, onwards, order = cdist(points, points), lengths(points - start), []
     for _ in range(len(points)):
-        order.append(int(distances[order[-1]].argmin()))
-        distances[:, order[-1]] = np.inf
-    return order[1:]
+        order.append(nearest := int(onwards.argmin()))
+        gaps[:, nearest], onwards = np.inf, gaps[nearest]
+    return order

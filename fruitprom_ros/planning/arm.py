@@ -1,5 +1,6 @@
 """What the planner knows of the arm: its gripper, and the directions that it can come from."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,8 +66,11 @@ class ArmSettings(Settings):
         """m. More room than this makes no path better."""
         return 2 * self.gripper_radius
 
+    def is_in_the_cone(self, alignments: Array) -> Array:
+        return alignments >= math.cos(self.approach_cone)
+
 
 def alignments(origin: Array, positions: Array) -> Array:
     """(N, D) the cosine between each direction and the line from `origin` to each position."""
     lines = (positions - origin).astype(np.float32)
-    return lines / lengths(lines)[:, None].clip(1e-9) @ DIRECTIONS.T
+    return lines / np.maximum(lengths(lines), 1e-9)[:, None] @ DIRECTIONS.T

@@ -1,26 +1,35 @@
-"""Whether each camera can still see. Blind is not safe: its picks end, and the cause is named."""
+"""Where each camera is, and whether it can still see. If not, its picks end, with the cause."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fruitprom_ros.arrays import Array
+from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.camera.transforms import MissingTransform, TransformTree
+from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Detections
 from fruitprom_ros.maturity import Interval
 from fruitprom_ros.planning.plan import Status
-from fruitprom_ros.tracking.observation import is_close_up
+from fruitprom_ros.planning.settings import PlannerSettings
+from fruitprom_ros.tracking.observation import lacks_depth
 
+MAX_CAMERAS = 16
 _FRAMES_WITHOUT_DEPTH = 5  # in a row. Fewer may be no more than a slower depth stream.
 _SIZES_FADE = 0.97  # a frame
 _LEAST_MOVE, _CLEAR_MOVE = 0.0003, 0.01  # m, of a point 1 m from the camera
+
+
+class BadStamp(InputError):
+    pass
 
 
 @dataclass(frozen=True)
 class CameraState:
     detections: Detections  # its latest
     arm: Array  # (3,) where reach was measured from then, in the plan's frame
-    to_workspace: Array  # (4, 4) from the plan's frame, then
+    to_workspace: Array | None  # (4, 4) from the plan's frame then, unless that is its own frame
     frames_without_depth: int = 0
     # While its picture has stayed the very same: for how many frames it has moved, and how far.
     moving_frames: int = 0
@@ -60,7 +69,7 @@ class CameraState:
         counts *= counts > 1  # one thing says nothing of the unit
         state = replace(
             self,
-            frames_without_depth=(earlier.frames_without_depth + 1) * _lacks_depth(now),
+            frames_without_depth=(earlier.frames_without_depth + 1) * lacks_depth(now),
             sizes=tuple(counts + _SIZES_FADE * np.array(earlier.sizes)),
         )
         if not now.picture_hash or now.picture_hash != before.picture_hash:
@@ -75,14 +84,48 @@ class CameraState:
         return replace(state, moving_frames=frames, travel=travel, is_frozen=is_frozen)
 
 
-def _lacks_depth(detections: Detections) -> bool:
-    """Fruit that is nearer than depth can measure does not count."""
-    fruits, grid = detections.fruits, detections.depth
-    if not detections.has_depth or fruits.located.any():
-        return False
-    if grid is None:
-        return bool(detections.depth_problem or len(fruits))
-    return bool(np.isnan(grid.depths).all() and not is_close_up(fruits, detections).any())
+def check_stamp(
+    detections: Detections, earlier: CameraState | None, now: int, max_age: float
+) -> None:
+    early = (detections.stamp - now) / SECOND
+    if not detections.stamp:
+        raise BadStamp("the images' stamps are zero")
+    is_repeated = earlier and detections.stamp == earlier.detections.stamp
+    if is_repeated and (abs(early) > max_age or "stamps" in detections.depth_problem):
+        raise BadStamp("the images' stamps do not advance")
+    if early > max_age:
+        raise BadStamp(
+            f"the image is stamped {early:.1f} s ahead; check the clocks and use_sim_time"
+        )
+
+
+def check_company(
+    detections: Detections, cameras: Mapping[str, CameraState], max_age: float
+) -> None:
+    """Raise InputError unless this frame's camera can share a map with `cameras`."""
+    own, since = detections.frame_id, detections.stamp - max_age * SECOND
+    if own not in cameras and len(cameras) == MAX_CAMERAS:
+        raise InputError(f"{own!r} is over the limit of {MAX_CAMERAS} cameras")
+    for name, camera in cameras.items():
+        other = camera.detections
+        if name != own and other.stamp > since and other.scale != detections.scale:
+            raise InputError(f"{own!r} and {name!r} use different maturity scales")
+
+
+def place(
+    detections: Detections, transforms: TransformTree, settings: PlannerSettings
+) -> tuple[Array | None, CameraState]:
+    """The camera's pose in the map, if there is one, and where the arm and workspace were."""
+    name, stamp = detections.frame_id, detections.stamp
+    frame = settings.fixed_frame or name
+    pose = transforms.lookup(frame, name, stamp) if settings.fixed_frame else None
+    arm = np.zeros(3) if pose is None else pose[:3, 3]
+    if settings.reach_frame:
+        arm = transforms.lookup(frame, settings.reach_frame, stamp)[:3, 3]
+    to_workspace = None
+    if settings.workspace_frame:
+        to_workspace = transforms.lookup(settings.workspace_frame, frame, stamp)
+    return pose, CameraState(detections, arm, to_workspace)
 
 
 def _move_between(transforms: TransformTree, camera: str, start: int, end: int) -> float:

@@ -117,7 +117,7 @@ class ClaimColumns:
     owners: Array
     unreachable_by: Array
     is_unreachable: Array  # for the one arm that there is, when arms have no names
-    ways_in: Array  # (N, 4) the approach and clearance of a held fruit
+    ways_in: dict[int, tuple[float, ...]]  # the approach and clearance of held fruit, by row
 
     @classmethod
     def on(cls, ids: Array, claims: Mapping[int, Claim]) -> "ClaimColumns":
@@ -130,7 +130,7 @@ class ClaimColumns:
             np.full(count, "", object),
             nobody,
             is_unreachable,
-            np.full((count, 4), np.nan),
+            {},
         )
         for row, id_ in enumerate(ids.tolist() if claims else ()):
             if claim := claims.get(id_):

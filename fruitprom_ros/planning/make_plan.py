@@ -8,7 +8,12 @@ from fruitprom_ros.arrays import Array, among, lengths
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import box_centres
 from fruitprom_ros.maturity import TOMATO_DIAMETERS, Thresholds
-from fruitprom_ros.planning.approach import choose_approaches, pick_order, travel_order
+from fruitprom_ros.planning.approach import (
+    WORTH_A_WAY_IN,
+    choose_approaches,
+    pick_order,
+    travel_order,
+)
 from fruitprom_ros.planning.claims import Claim, ClaimColumns
 from fruitprom_ros.planning.plan import Plan, Reason, Status, Targets
 from fruitprom_ros.planning.policy import decide
@@ -20,7 +25,6 @@ from fruitprom_ros.planning.surroundings import Surroundings
 from fruitprom_ros.planning.viewpoints import UP, choose_viewpoints
 from fruitprom_ros.tracking.snapshot import Estimates, Snapshot
 
-LISTED_BEYOND_REACH = 0.5  # m
 _ERROR_THAT_REPEATS = 0.003**2 * np.eye(3)  # m^2 that no number of frames averages away
 _UP_IN_THE_IMAGE = np.array([0.0, -1.0, 0.0])
 _A_LOOK_MAY_SETTLE = np.isin(
@@ -51,16 +55,17 @@ def make_plan(
 
     fruit, is_current = _worth_listing(snapshot.tracks, claims, situation, arm, settings)
     reports, distances = ClaimColumns.on(fruit.ids, claims), lengths(fruit.positions - arm)
-    is_within, approaches, clearances = _ways_in(
-        fruit, reports, distances, situation, arm, settings
-    )
+    decisions = decide(fruit.alpha, fruit.beta, thresholds)
+    passes = decisions.reasons == 0
+    is_within = _is_within(fruit, distances, situation, settings)
+    needs_a_way = is_within & (passes | (decisions.window_probabilities >= WORTH_A_WAY_IN))
+    approaches, clearances = _ways_in(fruit, needs_a_way, reports, situation, arm, settings)
     overriding = overriding_reasons(fruit, reports, sizes, situation, settings)
     obstacles = find_obstacles(
         fruit, reports, distances, is_within, clearances, situation, settings
     )
     obstacles = np.where(overriding, overriding, obstacles)
-    decisions = decide(fruit.alpha, fruit.beta, thresholds, obstacles)
-    reasons = np.where(overriding, overriding, decisions.reasons)
+    reasons = np.where(passes | (overriding > 0), obstacles, decisions.reasons)
 
     order = _order(fruit, reasons == 0, is_current, distances, approaches, situation, settings)
     fruit, reasons = fruit[order], reasons[order]
@@ -68,7 +73,7 @@ def make_plan(
     wants_a_look = _A_LOOK_MAY_SETTLE[reasons] & may_be_tried[order]
     if halt:
         reasons[reasons == 0] = Reason.PLAN_HALTED
-    if_located = np.where(np.isnan(fruit.positions[:, 0]), np.nan, 1)
+    if_located = np.where(fruit.located, 1, np.nan)
     targets = Targets(
         ids=fruit.ids,
         reasons=reasons,
@@ -117,35 +122,41 @@ def _worth_listing(
         is_current &= is_own | bool(settings.fixed_frame)
     listed = is_current
     if settings.fixed_frame:
-        listed = listed | (lengths(tracks.positions - arm) <= settings.reach + LISTED_BEYOND_REACH)
+        listed = listed | (lengths(tracks.positions - arm) <= settings.listed_within)
     return (tracks, is_current) if listed.all() else (tracks[listed], is_current[listed])
+
+
+def _is_within(
+    fruit: Estimates, distances: Array, situation: Situation, settings: PlannerSettings
+) -> Array:
+    """(N,) whether each fruit is in reach and in the workspace."""
+    is_within, points = distances <= settings.reach, fruit.positions
+    if (corners := settings.workspace_corners()) is not None and situation.latest:
+        if (to_workspace := situation.latest.to_workspace) is not None:
+            points = points @ to_workspace[:3, :3].T + to_workspace[:3, 3]
+        is_within &= ((points >= corners[0]) & (points <= corners[1])).all(axis=1)
+    return is_within
 
 
 def _ways_in(
     fruit: Estimates,
+    wanted: Array,
     reports: ClaimColumns,
-    distances: Array,
     situation: Situation,
     arm: Array,
     settings: PlannerSettings,
-) -> tuple[Array, Array, Array]:
-    """Whether each fruit is in reach and in the workspace, and its approach and clearance."""
-    is_within = distances <= settings.reach
-    if (corners := settings.workspace_corners()) is not None and situation.latest:
-        to_workspace = situation.latest.to_workspace
-        points = fruit.positions @ to_workspace[:3, :3].T + to_workspace[:3, 3]
-        is_within &= ((points >= corners[0]) & (points <= corners[1])).all(axis=1)
-
-    approaches = (fruit.positions - arm) / distances[:, None].clip(1e-9)
+) -> tuple[Array, Array]:
+    """Approaches (N, 3) and clearances (N,). Fruit that is not `wanted` gets its line of sight."""
+    lines = fruit.positions - arm
+    approaches = lines / np.maximum(lengths(lines), 1e-9)[:, None]
     clearances = np.full(len(fruit), np.nan)
-    if situation.surroundings is not None and is_within.any():
-        approaches[is_within], clearances[is_within] = choose_approaches(
-            situation.surroundings, fruit.ids[is_within], fruit.positions[is_within], arm, settings
+    if situation.surroundings is not None and len(rows := wanted.nonzero()[0]):
+        approaches[rows], clearances[rows] = choose_approaches(
+            situation.surroundings, fruit.ids[rows], fruit.positions[rows], arm, settings
         )
-    ways_in = np.where(
-        reports.is_held[:, None], reports.ways_in, np.column_stack([approaches, clearances])
-    )
-    return is_within, ways_in[:, :3], ways_in[:, 3]
+    for row, way_in in reports.ways_in.items():
+        approaches[row], clearances[row] = way_in[:3], way_in[3]
+    return approaches, clearances
 
 
 def _order(

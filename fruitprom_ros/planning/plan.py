@@ -5,8 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from fruitprom_ros import maturity
-from fruitprom_ros.arrays import Array, Rows
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.fruits import FruitRows
 from fruitprom_ros.maturity import Scale, Thresholds
 
 
@@ -58,7 +58,7 @@ class Outcome(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Targets(Rows):
+class Targets(FruitRows):
     ids: Array  # (N,)
     reasons: Array  # (N,) Reason
     boxes: Array  # (N, 4) the latest, px
@@ -87,20 +87,8 @@ class Targets(Rows):
         return np.where(self.picks, "PICK", VERDICTS[self.reasons]).tolist()
 
     @property
-    def located(self) -> Array:
-        return np.isfinite(self.positions[:, 0])
-
-    @property
     def has_viewpoint(self) -> Array:
         return np.isfinite(self.viewpoints[:, 0])
-
-    @property
-    def mean(self) -> Array:
-        return maturity.mean(self.alpha, self.beta)
-
-    @property
-    def std(self) -> Array:
-        return maturity.std(self.alpha, self.beta)
 
 
 @dataclass(frozen=True)

@@ -57,6 +57,15 @@ class SavedMap:
     def __len__(self) -> int:
         return len(self.fruit["ids"])
 
+    def check_fits(self, frame_id: str, scale: Scale) -> None:
+        if self.frame_id != frame_id:
+            raise InputError(f"the map is in {self.frame_id!r}, and not in {frame_id!r}")
+        if self.scale != scale:
+            raise InputError(
+                f"the map's maturity scale is {self.scale.stages} with edges {self.scale.edges}, "
+                f"but the detector's is {scale.stages} with {scale.edges}"
+            )
+
     def write(self, path: Path) -> None:
         """Whole or not at all, and over nothing but another map."""
         content = {

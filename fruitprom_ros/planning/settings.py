@@ -13,6 +13,8 @@ from fruitprom_ros.planning.arm import ArmSettings
 from fruitprom_ros.settings import Settings, setting
 from fruitprom_ros.tracking.settings import TrackerSettings
 
+_LISTED_BEYOND_REACH = 0.5  # m
+
 
 @dataclass(frozen=True)
 class _PickSettings(Settings):
@@ -123,9 +125,17 @@ class PlannerSettings(ArmSettings, TrackerSettings, _PickSettings):
         if 0 < self.max_diameter <= self.min_diameter:
             raise InputError("min_diameter must be less than max_diameter")
 
+    @property
+    def listed_within(self) -> float:
+        """m from the arm, for fruit that is out of view."""
+        return self.reach + _LISTED_BEYOND_REACH
+
+    def window_on(self, scale: Scale) -> Interval:
+        return _window(self.window, scale)
+
     def thresholds(self, scale: Scale, calibrated: Sequence[Thresholds]) -> Thresholds:
         """The gates in force: the user's, or the strictest that a model has for this window."""
-        low, high = window = _window(self.window, scale)
+        low, high = window = self.window_on(scale)
         own = [g for g in calibrated if abs(g.window[0] - low) + abs(g.window[1] - high) < 1e-5]
         own = own or [Thresholds.cautious(window)]
         return Thresholds(

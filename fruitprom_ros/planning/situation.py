@@ -6,15 +6,9 @@ from dataclasses import dataclass
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.planning.cameras import CameraState
+from fruitprom_ros.planning.inbox import Refusal
 from fruitprom_ros.planning.plan import Status
 from fruitprom_ros.planning.surroundings import Surroundings
-
-
-@dataclass(frozen=True)
-class Refusal:
-    status: Status
-    why: str
-    since: int  # ns
 
 
 @dataclass(frozen=True)

@@ -60,10 +60,19 @@ class Surroundings(Rows):
         """A copy of the rows of `ids`, in that order. An unknown fruit has nothing seen."""
         if not len(self):
             return self.unseen(ids)
-        found = self[np.searchsorted(self.ids, ids).clip(max=len(self) - 1)]
+        found = self[self._rows_near(ids)]
         if (unknown := found.ids != ids).any():
             found[unknown] = self.unseen(ids[unknown])
         return found
+
+    def least_of(self, ids: Array) -> Array:
+        """`of(ids).least`, without copying the rest."""
+        if len(self) and (self.ids[rows := self._rows_near(ids)] == ids).all():
+            return self.least.take(rows, axis=0)
+        return self.of(ids).least
+
+    def _rows_near(self, ids: Array) -> Array:
+        return self.ids[:-1].searchsorted(ids)
 
 
 def survey(
@@ -75,18 +84,22 @@ def survey(
     arm: Array,
     stamp: int,
     settings: ArmSettings,
+    wanted: Array,
 ) -> Surroundings:
-    """`known`, with what `view` shows round the fruit at `positions` (N, 3) in the plan's frame."""
+    """`known`, with what `view` shows round the fruit at `positions` (N, 3) in the plan's frame.
+
+    Only the paths to fruit that is `wanted` (N,) are checked. The others' count as unseen.
+    """
     others = np.flatnonzero((np.abs(known.stamps - stamp) < _MEMORY) & ~np.isin(known.ids, ids))
     others = others[np.argsort(lengths(known.positions[others] - arm))[:_MAX_OUT_OF_VIEW]]
     if not len(ids):
         return known[np.sort(others)]
     new, radii = known.of(ids), diameters / 2
-    moved = lengths(positions - new.positions) > radii / 2
-    new.least[moved], new.most[moved] = 0, np.inf
+    is_unknown = ~wanted | (lengths(positions - new.positions) > radii / 2)
+    new.least[is_unknown], new.most[is_unknown] = 0, np.inf
     new.stamps[:], new.positions[:] = stamp, positions
 
-    paths = np.nonzero(alignments(arm, positions) >= np.cos(settings.approach_cone))
+    paths = np.nonzero(settings.is_in_the_cone(alignments(arm, positions)) & wanted[:, None])
     fruit, backwards = paths[0], -DIRECTIONS[paths[1]]
     least, most = _bounds_from_depth(view, positions[fruit], radii[fruit], backwards, settings)
     to_fruit = _gaps_to_other_fruit(positions, radii, paths, settings)

@@ -36,7 +36,7 @@ def choose_viewpoints(
 
     distances, back = lengths(positions - arm)[:, None], settings.look_distance
     reachable = distances**2 + back**2 - 2 * distances * back * directness <= reach**2
-    worth = np.where(reachable & (directness >= np.cos(settings.approach_cone)), worth, 0)
+    worth = np.where(reachable & settings.is_in_the_cone(directness), worth, 0)
     offered = (worth.max(axis=1) > 0) & (known.looks < settings.max_looks)
     best = worth[offered].argmax(axis=1)
     poses[offered, :3] = positions[offered] - back * DIRECTIONS[best]

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fruitprom_ros import maturity
 from fruitprom_ros.arrays import Array, lengths
 from fruitprom_ros.fruits import box_centres, box_radii
 from fruitprom_ros.tracking import kalman, visibility
@@ -155,7 +154,7 @@ def _after_a_move(
 
 
 def _colour_gaps(tracks: Tracks, rows: Array, means: Array) -> Array:
-    return np.abs(maturity.mean(tracks.alpha[rows], tracks.beta[rows]) - means)
+    return np.abs(tracks.mean[rows] - means)
 
 
 def _expected_boxes(tracks: Tracks, frame: Observation, rows: Array) -> Array:

@@ -23,9 +23,17 @@ class Camera:
     name: str
     frames: int = 0
     pose: Array | None = None  # (4, 4) at its latest frame
+    stamp: int = 0  # of that frame
+    period: int = 1  # ns since the frame before that
     step: Array = field(default_factory=lambda: np.zeros(3))  # that took it there, m
     motion: Array = field(default_factory=lambda: np.zeros(2))  # of its image, px a frame
     grid: DepthGrid | None = None  # its latest, for the field of view
+
+    def jolt(self, pose: Array, stamp: int) -> Array:
+        """(3,) m from where it would be at a steady speed, to where odometry puts it."""
+        if self.pose is None:
+            return np.zeros(3)
+        return pose[:3, 3] - self.pose[:3, 3] - self.step * ((stamp - self.stamp) / self.period)
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Observation:
     is_mapped: bool  # if not, the plan's frame is the optical frame, and moves with it
     pose: Array  # (4, 4) from the optical frame to the plan's
     earlier_pose: Array  # (4, 4) at this camera's frame before
-    jolt: Array  # (3,) m by which odometry's step differs from its step before
+    jolt: Array  # (3,) as `Camera.jolt` gives it
     has_depth: bool
     view: DepthView | None  # all holes with no depth, and None with no intrinsics either
     image_size: tuple[int, int]  # width and height, px
@@ -80,8 +88,9 @@ def observe(
     """Move `camera` on by a frame, of which `fruits` are the detections to use."""
     is_mapped, pose = pose is not None, np.eye(4) if pose is None else pose
     earlier = pose if camera.pose is None else camera.pose
-    step, rotation = pose[:3, 3] - earlier[:3, 3], pose[:3, :3]
-    jolt, camera.step, camera.pose = step - camera.step, step, pose
+    jolt, rotation = camera.jolt(pose, detections.stamp), pose[:3, :3]
+    camera.step, camera.period = pose[:3, 3] - earlier[:3, 3], detections.stamp - camera.stamp
+    camera.pose, camera.stamp = pose, detections.stamp
     camera.frames += 1
     camera.grid = grid = detections.depth or _without_depth(camera.grid, detections, fruits)
     return Observation(
@@ -110,6 +119,16 @@ def is_close_up(fruits: Fruits, detections: Detections) -> Array:
         detections.width, detections.height
     )
     return np.where(fruits.located, fruits.positions[:, 2] < CLOSE_UP, is_wide)
+
+
+def lacks_depth(detections: Detections) -> bool:
+    """Fruit that is nearer than depth can measure does not count."""
+    fruits, grid = detections.fruits, detections.depth
+    if not detections.has_depth or fruits.located.any():
+        return False
+    if grid is None:
+        return bool(detections.depth_problem or len(fruits))
+    return bool(np.isnan(grid.depths).all() and not is_close_up(fruits, detections).any())
 
 
 def _without_depth(

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from fruitprom_ros import maturity
 from fruitprom_ros.arrays import Array, lengths
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.tracking import kalman
@@ -15,10 +14,14 @@ _JOLT = 0.03  # m, from which a change in odometry's step is suspect
 _LONG_UNSEEN = 3 * SECOND
 
 
+def is_suspect(jolt: Array) -> bool:
+    return bool(jolt @ jolt > _JOLT**2)
+
+
 def find_jump(tracks: Tracks, frame: Observation, matches: Pairs) -> Array | None:
     """The move (3,) that lays the map on this frame's fruit, if that beats `matches` clearly."""
     fruits, seen = frame.fruits, frame.fruits.located
-    has_jolted = lengths(frame.jolt) > _JOLT
+    has_jolted = is_suspect(frame.jolt)
     if not has_jolted and 2 * len(matches[0]) >= seen.sum():
         return None
     rows = np.flatnonzero((tracks.states == CONFIRMED) & tracks.located)
@@ -27,11 +30,10 @@ def find_jump(tracks: Tracks, frame: Observation, matches: Pairs) -> Array | Non
 
     radii = fruits.diameters[seen] / 2
     colour = np.median(radii)  # so that fruit half the scale apart is not the same
-    means = maturity.mean(tracks.alpha[rows], tracks.beta[rows])
     best = common_shift(
         np.column_stack([fruits.positions[seen], colour * fruits.mean[seen]]),
         radii,
-        np.column_stack([tracks.positions[rows], colour * means]),
+        np.column_stack([tracks.positions[rows], colour * tracks.mean[rows]]),
         MAX_JUMP,
         guess=frame.jolt,
     )

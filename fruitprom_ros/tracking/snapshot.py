@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fruitprom_ros.arrays import Array, Rows
+from fruitprom_ros.arrays import Array
 from fruitprom_ros.depth_grid import DepthView
+from fruitprom_ros.fruits import FruitRows
 from fruitprom_ros.tracking.motion import is_moving
 from fruitprom_ros.tracking.tracks import CONFIRMED, Tracks
 from fruitprom_ros.tracking.visibility import is_hidden
 
 
 @dataclass(frozen=True, eq=False)
-class Estimates(Rows):
+class Estimates(FruitRows):
     """N confirmed fruit."""
 
     ids: Array  # (N,)

@@ -12,7 +12,7 @@ from fruitprom_ros.tracking import association, lifecycle, motion, odometry
 from fruitprom_ros.tracking.archive import Archive
 from fruitprom_ros.tracking.association import Matches
 from fruitprom_ros.tracking.matching import NO_PAIRS, Pairs
-from fruitprom_ros.tracking.observation import Camera, Observation, observe
+from fruitprom_ros.tracking.observation import Camera, Observation, lacks_depth, observe
 from fruitprom_ros.tracking.settings import TrackerSettings
 from fruitprom_ros.tracking.snapshot import Estimates, Snapshot
 from fruitprom_ros.tracking.tracks import CONFIRMED, PICKED, Tracks
@@ -31,6 +31,7 @@ class Tracker:
         self._tracks, self._archive = Tracks.empty(), Archive()
         self._cameras: dict[str, Camera] = {}
         self._picked_at: int | None = None
+        self._may_have_jumped = False
 
     def update(
         self,
@@ -48,6 +49,9 @@ class Tracker:
         """
         name = detections.frame_id
         camera = self._cameras.get(name) or self._cameras.setdefault(name, Camera(name))
+        self._may_have_jumped = self._cannot_be_checked(camera, detections, pose)
+        if self._may_have_jumped:  # its boxes would be matched with the wrong fruit
+            return self.snapshot()
         frame = observe(camera, detections, fruits, pose, held, settings)
 
         expired = self._predict(frame, needed)
@@ -69,7 +73,9 @@ class Tracker:
 
     def snapshot(self) -> Snapshot:
         """As things stand, with no new frame."""
-        return Snapshot(Estimates.of(self._tracks), len(self._archive))
+        fruit = Estimates.of(self._tracks)
+        fruit.is_verified[fruit.located & self._may_have_jumped] = False
+        return Snapshot(fruit, len(self._archive))
 
     def map(self) -> Estimates:
         """Every confirmed fruit, near or far."""
@@ -103,6 +109,17 @@ class Tracker:
     def forget_maturity(self) -> None:
         self._tracks.forget_maturity()
         self._archive.forget_maturity()
+
+    def _cannot_be_checked(
+        self, camera: Camera, detections: Detections, pose: Array | None
+    ) -> bool:
+        """Whether odometry may have jumped, and this frame has no depth to tell by.
+
+        Such a frame is passed over, so that the next one with depth finds the same jolt.
+        """
+        if pose is None or not lacks_depth(detections) or not self._tracks.located.any():
+            return False
+        return odometry.is_suspect(camera.jolt(pose, detections.stamp))
 
     def _predict(self, frame: Observation, needed: Array) -> list[int]:
         """Bring the tracks to this frame's place and time. Gives the ids that have expired."""

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fruitprom_ros.arrays import Array, Rows
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.fruits import FruitRows
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.tracking.fusion import Viewpoints
 
@@ -14,7 +15,7 @@ TENTATIVE, CONFIRMED, PICKED, CARRIED = range(4)
 
 
 @dataclass(frozen=True, eq=False)
-class Tracks(Rows):
+class Tracks(FruitRows):
     """T tracks. Positions are in the plan's frame, in m, and NaN until depth has given one."""
 
     ids: Array  # (T,)
@@ -85,10 +86,6 @@ class Tracks(Rows):
     @classmethod
     def empty(cls) -> "Tracks":
         return cls.new(np.empty(0, np.int64))
-
-    @property
-    def located(self) -> Array:
-        return np.isfinite(self.positions[:, 0])
 
     def shift(self, by: Array, rows: Array | slice = slice(None)) -> None:
         """Follow a move (3,) of the plan's frame, which is no move of the fruit."""

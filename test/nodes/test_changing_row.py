@@ -11,9 +11,10 @@ import numpy as np
 import pytest
 from fruitprom_ros.msg import FruitArray, HarvestPlan
 from rosgraph_msgs.msg import Clock
+from scipy.spatial.distance import cdist
 from support.ros import Probe
 from support.scenes import START
-from support.stage import GREEN, RADIUS, IdealLink, Stage
+from support.stage import GREEN, RADIUS, RIPE, IdealLink, Stage
 
 from fruitprom_ros.camera.frame import SECOND, Depth
 from fruitprom_ros.camera.stamps import stamp_of
@@ -257,6 +258,20 @@ def test_no_pick_stays_where_it_was_before_odometry_jumped(stage, count, jump):
         assert sorted(targets.ids) == sorted(before.ids)
     assert stage.is_pick(stage.id)
     assert not stage.is_mapped or stage.verdict(stage.target("left behind")) == "unverified"
+
+
+@pytest.mark.parametrize("jump", [0.08, 0.15])
+def test_no_pick_is_left_behind_by_a_jump_in_a_frame_with_no_depth(stage, jump):
+    for index in range(6):  # each box lands on its neighbour's
+        stage.hang(index, (0.08 * index - 0.2, 0.6, -0.11), (RIPE, GREEN)[index % 2])
+    before = stage.show(4).targets
+    stage.odometry_error = np.array([jump, 0, 0])
+    truth = np.array([stage.in_plan_frame(name) for name in stage.fruit])
+    for spoil in (with_depth(np.zeros_like), stage.spoil):
+        stage.spoil = spoil
+        picks = (targets := stage.show().targets)[targets.picks]
+        assert (cdist(picks.positions, truth).min(axis=1) < 0.012).all()
+    assert sorted(picks.ids) == sorted(before.ids[before.picks])
 
 
 @pytest.mark.parametrize(("place", "radius"), [((-0.3, 1.0, 0), 0.15), ((-0.03, 0.1, 0.02), 0.002)])

@@ -29,7 +29,7 @@ def look(row, known=None, pose=HOME, stamp=SECOND, settings=SETTINGS, spoil=lamb
     view = DepthView(coarsen(Depth(depth), INTRINSICS), pose)
     ids = np.arange(len(row.radii)) + 1
     known = known or Surroundings.empty()
-    return survey(known, ids, row.centres, 2 * row.radii, view, ARM, stamp, settings)
+    return survey(known, ids, row.centres, 2 * row.radii, view, ARM, stamp, settings, ids > 0)
 
 
 def way_in(around, settings=SETTINGS):

@@ -168,7 +168,7 @@ def test_a_late_transform_is_waited_for_and_a_missing_one_halts_picking():
     rig = Rig()
     rig.see(ONE)
     planner, stamp = rig.planner, rig.now + PERIOD
-    planner.submit(detections_of(fruits_at(ONE), stamp), stamp)
+    planner.inbox.submit(detections_of(fruits_at(ONE), stamp), stamp)
     assert not planner.advance(stamp)
     planner.transforms.add("odom", "camera", stamp + 1, STILL)
     assert planner.advance(stamp)

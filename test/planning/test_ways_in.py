@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from support.rig import THREE, Rig, by_x
 from support.scenes import PERIOD, START, detections_of, fruits_at
-from support.stage import IdealLink, Stage
+from support.stage import GREEN, IdealLink, Stage
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.planning import Outcome, PlannerSettings
@@ -39,13 +39,24 @@ def test_the_approach_and_the_visible_share_follow_a_leaf(stage):
     assert targets.approaches[0, 0] > 0.1  # it comes from the left
 
 
-def test_a_fast_camera_still_shuts_a_way_within_a_tenth_of_a_second(stage):
-    stage.show(3)
+@pytest.mark.parametrize(("frames", "arm_sets_off"), [(5, False), (1, True)])
+def test_a_way_is_shut_within_five_frames_and_at_once_for_an_arm(stage, frames, arm_sets_off):
+    (id_,) = stage.show(3).targets.ids
     stage.leaves = [(x, 0.44, z, 0.1) for x, z in ((-0.12, 0), (0.12, 0), (0, -0.12), (0, 0.12))]
-    for _ in range(3):
+    for _ in range(frames):
         stage.wait(1 / 30 - 0.1)
         stage.show()
-    assert stage.plan.targets.verdicts == ["blocked"]
+    assert not (arm_sets_off and stage.report(id_, Outcome.STARTED))
+    assert stage.link.planner.plan(stage.link.now).targets.verdicts == ["blocked"]
+
+
+def test_a_way_is_worked_out_only_for_fruit_that_may_be_wanted(stage):
+    stage.hang("ripe", (0, 0.5, 0), GREEN)
+    green = stage.show(3).targets
+    assert (green.verdicts, np.isnan(green.clearances[0])) == (["unripe"], True)
+    stage.link.set(window="unripe")
+    assert stage.link.planner.plan(stage.link.now).targets.verdicts == ["blocked"]
+    assert stage.show().targets.verdicts == ["PICK"]
 
 
 def test_with_no_depth_grid_the_approach_is_the_line_of_sight_and_is_marked_unchecked():

@@ -154,7 +154,7 @@ def test_a_snapshot_does_not_change_with_later_frames():
 def test_stamps_that_tell_no_time_are_named(stamp, cause):
     planner = Rig(fixed_frame="").planner
     for now in range(5 * SECOND, 7 * SECOND, PERIOD):
-        planner.submit(detections_of(fruits_at(ONE), stamp), now)
+        planner.inbox.submit(detections_of(fruits_at(ONE), stamp), now)
         planner.advance(now)
     plan = planner.plan(now)
     assert (plan.status, plan.status_text) == (Status.STALE, f"the images' stamps {cause}")
