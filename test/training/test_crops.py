@@ -87,3 +87,16 @@ def test_the_hue_is_cielabs_and_a_highlight_does_not_move_it():
     rgb = np.full((20, 20, 3), (255, 0, 0), np.uint8)
     rgb[:9] = (240, 250, 235)
     assert hue_of(rgb, np.array([0.0, 0, 20, 20])) == pytest.approx(40, abs=0.2)
+
+
+def test_distant_fruit_is_a_few_pixels_across_and_still_in_its_box(disc):
+    recipe = Recipe(**PLAIN, max_zoom=2.2, distant_share=1)
+    crops, errors, sides = Crops(recipe, Sources(recipe, [disc])), [], []
+    for rgb, labels in map(crops.__getitem__, range(60)):
+        redness = rgb[..., 0].astype(int) - rgb[..., 2]
+        y, x = np.nonzero(redness > 0.5 * redness.max())
+        (box,) = labels.boxes
+        errors.append(np.abs(box - [x.min(), y.min(), x.max() + 1, y.max() + 1]).max())
+        sides.append((box[2:] - box[:2]).max())
+    assert np.quantile(errors, 0.9) < 1.5
+    assert min(sides) < 20 and np.median(sides) < 50
