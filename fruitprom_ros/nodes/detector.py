@@ -106,7 +106,8 @@ class FruitDetector(ManagedNode):
 
     def _warmed_up(self, settings: DetectorSettings) -> Detector:
         detector = Detector.from_settings(settings)
-        detector.warm_up(*self._sizes)
+        if self._sizes:  # otherwise the first frame compiles for its own size
+            detector.warm_up(*self._sizes)
         for warning in detector.warnings:
             self.get_logger().warning(warning)
         self.get_logger().info(f"model {settings.model} is ready on {detector.runtime.name}")
