@@ -30,7 +30,7 @@ def ahead(items: Iterable[ItemT]) -> Generator[ItemT, None, None]:
 def map_ahead(
     function: Callable[[ItemT], ResultT], items: Iterable[ItemT], threads: int = 0
 ) -> Generator[ResultT, None, None]:
-    """Like `map`, but in advance, on `threads` or else up to four. The caller's thread makes items."""
+    """Like `map`, but in advance, on `threads` or else up to four. The caller makes the items."""
     threads = threads or min(usable_cores(), 4)
     with ThreadPoolExecutor(threads) as workers:
         submitted = (workers.submit(function, item) for item in items)

@@ -117,7 +117,7 @@ class TransformTree:
         for side, chain in enumerate((up, down)):
             for child, parent in pairwise(chain[: chain.index(meeting) + 1]):
                 to_meeting[side] = self._pose(parent, child, stamp) @ to_meeting[side]
-        return np.linalg.solve(to_meeting[1], to_meeting[0])
+        return to_meeting[0] if meeting == down[0] else np.linalg.solve(*to_meeting[::-1])
 
     def root(self, frame: str) -> str:
         return self._ancestry(frame, None)[-1]
@@ -170,9 +170,17 @@ class TransformTree:
 
 
 def matrix_of(pose: Pose | Array) -> Array:
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = Rotation.from_quat(pose[3:]).as_matrix(), pose[:3]
-    return matrix
+    """Written out, since SciPy takes ten times as long over one rotation."""
+    tx, ty, tz, x, y, z, w = map(float, pose)
+    s = 2 / (x * x + y * y + z * z + w * w)
+    return np.array(
+        [
+            [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w), tx],
+            [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w), ty],
+            [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y), tz],
+            [0, 0, 0, 1],
+        ]
+    )
 
 
 def pose_of(matrix: Array) -> list[float]:

@@ -4,7 +4,7 @@ from scipy.spatial.transform import Rotation, Slerp
 from support.scenes import STILL
 
 from fruitprom_ros.camera.frame import SECOND
-from fruitprom_ros.camera.transforms import MAX_SAMPLES, MissingTransform, TransformTree
+from fruitprom_ros.camera.transforms import MAX_SAMPLES, MissingTransform, TransformTree, matrix_of
 
 
 @pytest.fixture
@@ -108,3 +108,10 @@ def test_a_frame_may_pass_from_one_parent_to_another(tree):
     moving("map", [11.1, 12], tree)
     assert tree.lookup("odom", "base", 11 * SECOND)[0, 3] == 1
     assert tree.lookup("map", "base", 12 * SECOND)[0, 3] == 12
+
+
+def test_a_poses_matrix_agrees_with_scipy():
+    for pose in np.random.default_rng(0).normal(size=(20, 7)):
+        expected = np.eye(4)
+        expected[:3] = np.column_stack([Rotation.from_quat(pose[3:]).as_matrix(), pose[:3]])
+        assert matrix_of(pose) == pytest.approx(expected)
