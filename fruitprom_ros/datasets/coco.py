@@ -67,31 +67,35 @@ def _images(
     content: dict[str, Any], path: Path, folder: Folder
 ) -> tuple[list[AnnotatedImage], int]:
     """With the number of crowd regions, which are no single fruit."""
-    categories = {(str(entry["id"]), str(entry["name"])) for entry in content["categories"]}
-    names, image_ids = dict(categories), {str(image["id"]) for image in content["images"]}
+    categories = {(_id(entry["id"]), str(entry["name"])) for entry in content["categories"]}
+    names, image_ids = dict(categories), {_id(image["id"]) for image in content["images"]}
     if len(names) < len(categories) or len(image_ids) < len(content["images"]):
         raise InputError("two categories or two images have the same id")
 
     annotations, crowds = defaultdict(list), 0
     for entry in content["annotations"]:
-        category, image_id = str(entry["category_id"]), str(entry["image_id"])
+        category, image_id = _id(entry["category_id"]), _id(entry["image_id"])
         if category not in names or image_id not in image_ids:
             raise InputError(f"category {category} or image {image_id} is used but not listed")
-        is_mask = isinstance(entry.get("segmentation"), dict)  # CVAT marks each mask as a crowd
+        # CVAT, which alone writes attributes, marks each mask of one object as a crowd.
+        is_mask = isinstance(entry.get("segmentation"), dict) and "attributes" in entry
         if str(entry.get("iscrowd")).lower() in ("1", "1.0", "true") and not is_mask:
             crowds += 1
         else:
             annotations[image_id].append(_annotation(entry, names[category]))
-    if 0 < max((max(a.box) for each in annotations.values() for a in each), default=0) <= 2:
-        raise InputError("boxes must be in pixels, not fractions of the image")
     return [
         AnnotatedImage(
             folder.photo(image["file_name"], path) or path.parent / stated_path(image["file_name"]),
             (float(image["width"]), float(image["height"])) if image.get("width") else None,
-            annotations[str(image["id"])],
+            annotations[_id(image["id"])],
         )
         for image in content["images"]
     ], crowds
+
+
+def _id(value: object) -> str:
+    """1, "1" and the 1.0 that pandas writes are one id."""
+    return str(value).removesuffix(".0")
 
 
 def write_coco(
@@ -128,7 +132,7 @@ def write_coco(
 
 
 def _annotation(entry: dict[str, Any], name: str) -> Annotation:
-    if len(entry.get("bbox") or ()) != 4:
+    if len(entry.get("bbox") or ()) != 4 or entry.get("bbox_mode", 1) != 1:  # Detectron2's XYWH
         raise InputError(f"annotation {entry.get('id')} has no bbox of x, y, width and height")
     x, y, width, height = map(float, entry["bbox"])
     maturity = entry.get("maturity", (entry.get("attributes") or {}).get("maturity"))

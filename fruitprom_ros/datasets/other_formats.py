@@ -1,15 +1,20 @@
 """Label formats that we do not read, so that they can be refused by name."""
 
+import fnmatch
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
-_BY_SUFFIX = {
-    ".csv": "CSV",
-    ".tfrecord": "TFRecord",
-    ".record": "TFRecord",
-    ".jsonl": "JSON Lines",
-    ".ndjson": "JSON Lines",
-    ".zip": "a zip archive",
+_BY_PATH = {
+    "label_2/*.txt": "KITTI",
+    "labeltxt/*.txt": "DOTA",
+    "_annotations.txt": "Keras YOLO text",
+    "*.csv": "CSV",
+    "*.tfrecord": "TFRecord",
+    "*.record": "TFRecord",
+    "*.jsonl": "JSON Lines",
+    "*.ndjson": "JSON Lines",
+    "*.zip": "a zip archive",
 }
 _BY_CONTENT = {
     ".xml": {b"<annotations": "CVAT XML"},
@@ -33,6 +38,6 @@ def other_formats(files: list[Path]) -> Iterator[tuple[Path, str]]:
                 head = file.read(_HEAD)
             if name := next((name for mark, name in marks.items() if mark in head), None):
                 yield path, name
-    for path in files:
-        if name := _BY_SUFFIX.get(path.suffix.lower()):
-            yield path, name
+    for pattern, name in _BY_PATH.items():
+        rule = re.compile(fnmatch.translate(f"*/{pattern}"), re.IGNORECASE)
+        yield from ((path, name) for path in files if rule.match(f"/{path.as_posix()}"))

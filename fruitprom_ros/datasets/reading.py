@@ -79,6 +79,9 @@ def _leak(split: str, splits: dict[str, list[AnnotatedImage]]) -> list[str]:
 def _dataset(
     name: str, images: list[AnnotatedImage], scale: Scale, classes: dict[str, Interval | None]
 ) -> Dataset:
+    in_pixels = (a for image in images if image.size != FRACTIONS for a in image.annotations)
+    if 0 < max((max(annotation.box) for annotation in in_pixels), default=0) <= 2:
+        raise InputError(f"{name}: boxes must be in pixels, not fractions of the image")
     labelled, clipped, dropped = [], 0, 0
     for image in images:
         kept = [annotation for annotation in image.annotations if classes[annotation.name]]

@@ -48,6 +48,9 @@ def read_voc(files: list[Path], folder: Folder) -> LabelSet:
                 )
     if others := len(files) - len(file_of):
         notes.append(f"{others} other XML files were not read")
+    folders = set() if is_declared else {photo.parent for photo in file_of}
+    if bare := sum(is_photo(p) and p.parent in folders and p not in file_of for p in folder.files):
+        notes.append(f"{bare} pictures with no XML file were left out")
     return LabelSet("VOC", splits, notes, is_declared)
 
 
@@ -114,6 +117,8 @@ def _image(path: Path, folder: Folder) -> AnnotatedImage | None:
 
 
 def _annotation(entry: Element) -> Annotation:
+    if entry.find("bndbox") is None and entry.find("polygon/pt") is not None:
+        raise InputError("LabelMe XML is not read; export the labels as COCO, YOLO or VOC")
     x0, y0, x1, y1 = (
         float(_text(entry, f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax")
     )

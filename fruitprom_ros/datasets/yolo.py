@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from fruitprom_ros.datasets.labels import Annotation, label_lines
 from fruitprom_ros.errors import InputError, blaming
 
@@ -28,7 +30,7 @@ def _read_line(line: str, names: ClassNames, keypoint_values: int) -> Annotation
     if keypoint_values or len(values) in (4, 5):  # a fifth is a pre-labelling model's confidence
         x, y, width, height = values = values[:4]
         box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
-    elif _has_keypoints(values):
+    elif _has_keypoints(values) or _has_bare_keypoints(values):
         raise InputError("these are pose labels, with keypoints; declare kpt_shape in data.yaml")
     elif len(values) >= 6 and len(values) % 2 == 0:
         box = (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
@@ -44,3 +46,12 @@ def _has_keypoints(values: list[float]) -> bool:
     flags = set(values[6::3])
     could_be = len(values) > 4 and len(values) % 3 == 1 and flags <= {0, 1, 2}
     return could_be and (2 in flags or len(values) % 2 == 1)
+
+
+def _has_bare_keypoints(values: list[float]) -> bool:
+    """With no visibility, they all lie in the box. As a polygon, it would have one long spike."""
+    if len(values) < 8 or len(values) % 2:
+        return False
+    centre, size, *points = np.reshape(values, (-1, 2))
+    is_spike = (np.abs(size - centre) > 1.5 * size).any()
+    return bool(is_spike and (np.abs(np.array(points) - centre) < 0.6 * size).all())

@@ -10,7 +10,7 @@ from fruitprom_ros.camera.photos import is_photo
 from fruitprom_ros.datasets.labels import FRACTIONS, AnnotatedImage, LabelSet, label_lines
 from fruitprom_ros.datasets.layout import UNSPLIT, Folder, normalised, split_of
 from fruitprom_ros.datasets.yolo import ClassNames, read_yolo_file
-from fruitprom_ros.datasets.yolo_manifest import Manifest, is_class_list, is_usual
+from fruitprom_ros.datasets.yolo_manifest import Manifest, darknet_splits, is_class_list, is_usual
 from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.maturity import plain_name
 
@@ -33,14 +33,17 @@ class YoloDataset:
             return LabelSet("YOLO")
         if not self._manifest.splits:
             self._manifest = replace(self._manifest, splits=self._image_lists())
-        splits = {}
+        splits, folders = {}, set()
         for split, photos in (self._named() if self._manifest.splits else self._found()).items():
             files = {photo: self._label_file(photo) for photo in photos}
             if any(files.values()):
                 self._check_pictures(files)
                 splits[split] = [self._image(*pair) for pair in files.items()]
+                folders |= {photo.parent for photo in photos}
             else:
                 self._notes.append(f"the {split} split has no photo with a label file")
+        for folder in sorted(folders):
+            self._note_unpaired(folder)
         return LabelSet("YOLO", splits, self._notes, is_declared=bool(self._manifest.splits))
 
     def _named(self) -> dict[str, list[Path]]:
@@ -59,8 +62,11 @@ class YoloDataset:
         return splits
 
     def _image_lists(self) -> dict[str, list[str]]:
-        """Darknet's train.txt and the like, at the top of the folder."""
+        """Those that Darknet's obj.data names, or else train.txt and the like, at the top."""
         lists, root = defaultdict(list), self._folder.root
+        for path in self._listing(root).values():
+            if path.suffix.lower() == ".data" and (named := darknet_splits(path)):
+                return named
         for path in self._listing(root).values():
             if path.suffix.lower() == ".txt" and (split := split_of(path, root)) != UNSPLIT:
                 with suppress(UnicodeError):
@@ -109,6 +115,20 @@ class YoloDataset:
                     raise InputError(
                         f"{path}: {path.suffix} is not read; convert it to JPEG or PNG"
                     )
+
+    def _note_unpaired(self, photos: Path) -> None:
+        """Photos with no labels, or labels with no photo, may be a slip in one folder."""
+        files, labels = self._listing(photos).values(), self._labels_folder(photos)
+        if not any(map(self._label_file, filter(is_photo, files))):
+            self._notes.append(f"no photo in {photos} has a label file, so all count as fruitless")
+        names = {f"{path.stem}.txt".lower() for path in files}
+        orphans = [
+            path
+            for name, path in (self._listing(labels) if labels else {}).items()
+            if name.endswith(".txt") and name not in names and not is_class_list(path)
+        ]
+        if orphans:
+            self._notes.append(f"{len(orphans)} label files have no photo, such as {orphans[0]}")
 
     def _image(self, photo: Path, file: Path | None) -> AnnotatedImage:
         root = self._folder.root

@@ -72,6 +72,15 @@ class Manifest:
         return photos
 
 
+def darknet_splits(path: Path) -> dict[str, list[str]]:
+    """The lists that lines such as 'valid = data/b.txt' name, in a file such as obj.data."""
+    with suppress(UnicodeError, OSError):
+        lines = (line.partition("=") for line in label_lines(path))
+        entries = {key.strip(): value.strip() for key, _, value in lines}
+        return {split: [entries[word]] for word, split in SPLIT_WORDS.items() if entries.get(word)}
+    return {}
+
+
 def is_usual(path: Path) -> bool:
     return path.stem.lower() in _USUAL_STEMS and path.suffix.lower() in YAML_SUFFIXES
 

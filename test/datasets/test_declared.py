@@ -1,6 +1,7 @@
 """A dataset that names its own files, splits or classes is read exactly so."""
 
 import json
+import re
 
 import pytest
 from support.datasets import BOXES, INTERVALS, VOC, YOLO, coco, make
@@ -12,6 +13,9 @@ from fruitprom_ros.maturity import TOMATO_SCALE
 NAMES = "names: [ripe, unripe]\n"
 SWAPPED = "1 0.15 0.4 0.2 0.4\n0 0.7 0.5 0.4 0.8\n"
 POSE = "".join(f"{line} 0.1 0.1 2 0.9 0.9 2\n" for line in YOLO.splitlines())
+BARE_POSE = "0 0.7 0.5 0.1 0.2 0.7 0.42 0.68 0.58\n"  # keypoints with no visibility
+RLE = {"size": [100, 200], "counts": [0, 20000]}
+LABELME_XML = "<annotation><object><polygon><pt/></polygon></object></annotation>"
 HEIC = b"\0\0\0\x18ftypheic" + bytes(32)
 
 
@@ -46,6 +50,12 @@ DATASETS = {
         FLAT
         | {"train.txt": "data/images/a.jpg", "valid.txt": "/home/x/set/images/b.jpg"}
         | {"obj.names": "ripe\nunripe"},
+        IN_FLAT,
+    ),
+    "Darknet's obj.data": (
+        FLAT
+        | {"one.txt": "data/images/a.jpg", "test.txt": "data/images/b.jpg"}
+        | {"obj.data": "train = data/one.txt\nvalid=data/test.txt", "obj.names": "ripe\nunripe"},
         IN_FLAT,
     ),
     "folders whose names mislead": (
@@ -116,6 +126,14 @@ DATASETS = {
         {"shots/a.jpg": None, "annotations/l.json": coco_of("../shots/a.jpg", iscrowd="0")},
         {"all": ["shots/a.jpg"]},
     ),
+    "COCO with ids as floats": (
+        {"a.jpg": None, "l.json": coco(image_id=0.0)},
+        {"all": ["a.jpg"]},
+    ),
+    "COCO with CVAT's masks": (
+        {"a.jpg": None, "l.json": coco(iscrowd=1, segmentation=RLE, attributes={})},
+        {"all": ["a.jpg"]},
+    ),
     "COCO with paths of another computer": (
         {"row1/a.jpg": None, "row2/a.jpg": None, "l.json": coco_of("D:\\farm\\row2\\a.jpg")},
         {"all": ["row2/a.jpg"]},
@@ -182,6 +200,10 @@ def test_a_link_that_loops_adds_no_images(tmp_path):
         ),
         (FLAT | {"data.yaml": NAMES + "train: images\nval: images"}, "3 of these images are also"),
         ({"a.jpg": None, "l.json": coco(iscrowd="1")}, "2 crowd regions"),
+        ({"a.jpg": None, "l.json": coco(iscrowd=1, segmentation=RLE)}, "2 crowd regions"),
+        (FLAT | {"data.yaml": NAMES, "labels/gone.txt": YOLO}, "1 label files have no photo"),
+        (FLAT | {"data.yaml": NAMES + "val: images", "images/more/c.jpg": None}, "as fruitless"),
+        (voc("a") | {"JPEGImages/b.jpg": None}, "1 pictures with no XML file"),
         (voc("a") | {"b.json": '{"shapes": []}'}, "not read: LabelMe"),
     ],
 )
@@ -196,9 +218,14 @@ def test_nothing_is_left_out_in_silence(tmp_path, files, note):
         ({"a.jpg": None, "a.json": '{"shapes": []}', "classes.txt": "ripe"}, "LabelMe JSON is not"),
         ({"a.jpg": None, "annotations.xml": "<annotations></annotations>"}, "CVAT XML is not read"),
         ({"a.jpg": None, "labels.csv": "a.jpg,1,2,3,4,ripe"}, "CSV is not read"),
+        ({"image_2/a.jpg": None, "label_2/a.txt": "ripe 0 0 0 1 2 3 4"}, "KITTI is not read"),
+        ({"a.jpg": None, "a.xml": LABELME_XML}, "LabelMe XML is not read"),
+        ({"a.jpg": None, "a.xml": re.sub(r"\d+(</[xy]m)", r"0.5\1", VOC)}, "not fractions"),
+        ({"a.jpg": None, "l.json": coco(bbox_mode=0)}, "no bbox of x, y, width and height"),
         ({"a.heic": HEIC, "a.txt": YOLO, "classes.txt": "ripe\nunripe"}, "HEIC .* convert"),
         (FLAT | {"images/c.dng": "", "labels/c.txt": YOLO, "data.yaml": NAMES}, r"\.dng is not"),
         (yolo("images/a.jpg", text=POSE) | {"data.yaml": NAMES}, "pose labels.*kpt_shape"),
+        (yolo("images/a.jpg", text=BARE_POSE) | {"data.yaml": NAMES}, "pose labels.*kpt_shape"),
         (FLAT | {"images/a.png": None, "data.yaml": NAMES}, "could label .*a.jpg or .*a.png"),
         (FLAT | {"data.yaml": NAMES, "labels/classes.txt": "unripe\nripe"}, "different classes"),
         (FLAT | {"data.yaml": NAMES + "nc: 3"}, "nc is 3, but there are 2 names"),
