@@ -84,6 +84,19 @@ def test_a_bag_that_comes_back_closer_offers_no_fruit_twice(drive, tmp_path, det
     assert readings == pytest.approx(np.array([each["reading"] for each in fruits]), rel=0.1)
 
 
+def test_photos_of_one_truss_from_several_sides_seldom_offer_a_fruit_twice(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    poses = {}
+    for yaw, distance in zip(np.linspace(-0.3, 0.3, 6), [0.45, 0.6] * 3, strict=True):
+        place = [1 + distance * np.sin(yaw), -distance * np.cos(yaw), FRUIT_HEIGHT]
+        poses[path := photos / f"{len(poses)}.png"] = camera_pose(np.array(place), yaw)
+        write_photo(path, render(ROW, INTRINSICS, poses[path], Light()).rgb)
+    fruits = grade(photos, tmp_path / "out")
+    found = identities(fruits, [poses[Path(each["source"])] for each in fruits])
+    assert len(set(found)) > 15
+    assert len(found) - len(set(found)) <= 2
+
+
 def test_a_photo_that_is_there_twice_adds_no_fruit(drive, tmp_path):
     (photos := tmp_path / "photos").mkdir()
     write_photo(photos / "a.png", drive[0][1].rgb)
@@ -108,8 +121,9 @@ def test_a_source_with_no_fruit_is_refused(tmp_path):
 def test_any_first_few_span_the_scale_crowd_its_edges_and_are_clear(count):
     rng = np.random.default_rng(0)
     log_odds = np.append(rng.normal(-4, 0.5, 1500), rng.uniform(-4, 4.5, 500))  # mostly green
+    looks = b"", np.full((1, 4), np.nan)
     candidates = [
-        Candidate("", None, fruits_at([row, 0, 1], (np.exp(x), 1)), rng.uniform(0.05, 1), b"")
+        Candidate("", None, fruits_at([row, 0, 1], (np.exp(x), 1)), rng.uniform(0.05, 1), *looks)
         for row, x in enumerate(log_odds)
     ]
     chosen = choose(candidates, TOMATO_SCALE, 120)[:count]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from fruitprom_ros.arrays import Array
+from fruitprom_ros.calibration.grading.repeats import Repeats
 from fruitprom_ros.calibration.grading.survey import Candidate
 from fruitprom_ros.maturity import Scale
 
@@ -13,7 +14,6 @@ from fruitprom_ros.maturity import Scale
 _EDGE_STD = 1.5  # how far a farm's edge may lie from the model's
 _EVEN_SHARE = 0.25  # of the questions, spread over all that the source shows
 _CLARITY_WORTH = 0.15  # how far off its mark a fruit may be, for being e times as clear
-_SAME_FRUIT_WITHIN = 2.5
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
@@ -21,16 +21,16 @@ def choose(candidates: Sequence[Candidate], scale: Scale, count: int) -> list[Ca
     """At most `count` different fruit: clear ones, all along the scale, and most near its edges."""
     log_odds = np.log([each.fruit.alpha[0] / each.fruit.beta[0] for each in candidates])
     costs = -_CLARITY_WORTH * np.log([each.clarity for each in candidates])
-    chosen: list[int] = []
+    chosen, repeats = [], Repeats(candidates, log_odds)
     for mark in _marks(log_odds, scale, min(count, len(candidates))):
         while np.isfinite(costs).any():
             best = int((costs + np.abs(log_odds - mark)).argmin())
             costs[best] = np.inf
-            alike = (i for i in chosen if abs(log_odds[i] - log_odds[best]) < _SAME_FRUIT_WITHIN)
-            if not any(candidates[best].may_be(candidates[index]) for index in alike):
-                chosen.append(best)
+            if best not in repeats:
+                chosen.append(candidates[best])
+                repeats.add(best)
                 break
-    return [candidates[index] for index in chosen]
+    return chosen
 
 
 def _marks(log_odds: Array, scale: Scale, count: int) -> Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.calibration.grading.appearance import Appearance
+from fruitprom_ros.calibration.grading.constellation import constellation
 from fruitprom_ros.calibration.grading.shots import Shot
 from fruitprom_ros.camera.photos import encode_photo
 from fruitprom_ros.fruits import Fruits, box_areas, box_overlaps
@@ -18,6 +19,7 @@ from fruitprom_ros.inference.locating import locate
 
 SURROUNDINGS = 3  # a picture's side, in fruit
 _PICTURE_SIDE = 384  # px
+_BACKDROP = (222, 222, 222)
 _MIN_SCORE = 0.5
 _MIN_SIDE, _AMPLE_SIDE = 14, 80  # px
 _AMPLE_LIGHT = 110  # of 255, in the brightest channel
@@ -34,6 +36,7 @@ class Candidate:
     fruit: Fruits  # one row
     clarity: float  # 0 to 1
     picture: bytes = field(repr=False)  # JPEG
+    constellation: Array = field(repr=False)  # of the fruit round it
 
     def __lt__(self, other: "Candidate") -> bool:
         return self.clarity < other.clarity
@@ -69,8 +72,8 @@ class Survey:
         """(N, 2) alpha and beta of every fruit that was found, clear or not."""
         return np.concatenate(self._readings)
 
-    def add(self, shot: Shot, fruits: Fruits) -> None:
-        frame, fruits = shot.frame, fruits[shot.is_new(fruits.boxes)]
+    def add(self, shot: Shot, found: Fruits) -> None:
+        frame, fruits = shot.frame, found[shot.is_new(found.boxes)]
         self._readings.append(np.column_stack([fruits.alpha, fruits.beta]))
         fruits = _placed(fruits[fruits.scores >= _MIN_SCORE], shot)
         stamp = None if shot.seen is None else frame.stamp
@@ -79,8 +82,8 @@ class Survey:
             clarity = fruits.scores[row] * _clarity(frame.rgb, box)
             is_full = len(kept) == _KEPT_IN_A_BIN
             if clarity > (kept[0].clarity if is_full else 0):
-                picture = _surroundings(frame.rgb, box)
-                candidate = Candidate(frame.source, stamp, fruits[row], clarity, picture)
+                looks = _surroundings(frame.rgb, box), constellation(box, found)
+                candidate = Candidate(frame.source, stamp, fruits[row], clarity, *looks)
                 (heapq.heapreplace if is_full else heapq.heappush)(kept, candidate)
 
 
@@ -106,7 +109,7 @@ def _clarity(rgb: Array, box: Array) -> float:
 
 
 def _surroundings(rgb: Array, box: Array) -> bytes:
-    """A square JPEG with the fruit in its middle. What lies outside the image is black."""
+    """A square JPEG with the fruit in its middle. What lies outside the image is grey."""
     side = round(SURROUNDINGS * max(box[2:] - box[:2]))
     left, top = ((box[:2] + box[2:] - side) / 2).round().astype(int).tolist()
     part = rgb[max(top, 0) : top + side, max(left, 0) : left + side]
@@ -114,4 +117,5 @@ def _surroundings(rgb: Array, box: Array) -> bytes:
     resampling = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
     part = cv2.resize(part, None, fx=zoom, fy=zoom, interpolation=resampling)
     shift = np.array([[1, 0, max(-left, 0) * zoom], [0, 1, max(-top, 0) * zoom]]).round()
-    return encode_photo(cv2.warpAffine(part, shift, (_PICTURE_SIDE,) * 2), quality=85)
+    picture = cv2.warpAffine(part, shift, (_PICTURE_SIDE,) * 2, borderValue=_BACKDROP)
+    return encode_photo(picture, quality=85)
