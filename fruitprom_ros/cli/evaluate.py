@@ -109,7 +109,7 @@ def _write_report(folder: Path, evaluator: "Evaluator", metrics: dict[str, Any])
 
     evidence = evaluator.evidence(metrics)
     report = Report(
-        ", ".join(part["name"] for part in metrics["datasets"]),
+        "Evaluation on " + ", ".join(part["name"] for part in metrics["datasets"]),
         evaluator.scale,
         evaluator.thresholds,
         evidence.detections,

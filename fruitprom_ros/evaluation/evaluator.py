@@ -20,6 +20,7 @@ from fruitprom_ros.evaluation.metrics.picking import judge
 from fruitprom_ros.evaluation.metrics.summary import all_metrics
 from fruitprom_ros.evaluation.report.page import Evidence, least_probability
 from fruitprom_ros.evaluation.report.rows import ReportRows
+from fruitprom_ros.evaluation.report.wording import spoken
 from fruitprom_ros.fruits import Fruits
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.maturity import Scale, Thresholds
@@ -103,7 +104,7 @@ def evidence_of(
     names = np.array([image.path.name for image, _ in results], object)[truth.images]
     kinds = [*judge(truth.intervals, window, scale), np.isnan(truth.intervals[:, 0])]
     notes = [
-        "No label" if np.isnan(low) else f"Labelled {scale.describe((low, high))}"
+        "No label" if np.isnan(low) else f"Labelled {spoken(scale.describe((low, high)))}"
         for low, high in truth.intervals.tolist()
     ]
     rows = ReportRows.of(fruits.alpha, fruits.beta, thresholds, names, pictures).replace(

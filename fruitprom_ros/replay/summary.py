@@ -18,10 +18,13 @@ from fruitprom_ros.evaluation.report.page import Report
 from fruitprom_ros.evaluation.report.rows import ReportRows
 from fruitprom_ros.evaluation.report.tables import Table
 from fruitprom_ros.evaluation.report.views import View, row_views, timeline_views
+from fruitprom_ros.evaluation.report.wording import REASONS
 from fruitprom_ros.planning.plan import REASON_NAMES, VERDICTS, Reason
 from fruitprom_ros.replay.run import Replay
 
 SUMMARY_VERSION = 1
+
+_DECISIONS = {VERDICTS[reason]: title.lower() for reason, (title, _) in REASONS.items()}
 
 
 def summarise(replay: Replay) -> tuple[dict[str, Any], Report]:
@@ -58,7 +61,7 @@ def summarise(replay: Replay) -> tuple[dict[str, Any], Report]:
         "length": f"{stream['duration']:.1f} s",
     }
     return summary, Report(
-        replay.frames.bag.path.resolve().name,
+        f"Replay of {replay.frames.bag.path.resolve().name}",
         scale,
         thresholds,
         fruit,
@@ -75,7 +78,7 @@ def totals_table(summary: dict[str, Any]) -> Table:
     stages, targets = summary["by_stage"], summary["targets"]
     counts = Counter((verdict_of(target), target["stage"]) for target in targets)
     lines = [
-        [verdict, *(counts[verdict, stage] for stage in stages), total]
+        [_DECISIONS[verdict], *(counts[verdict, stage] for stage in stages), total]
         for verdict, total in summary["by_decision"].items()
     ]
     header = [f"fruit in {summary['stream']['processed']} frames", *stages, "all"]

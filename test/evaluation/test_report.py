@@ -83,6 +83,8 @@ def test_a_replays_report_shows_its_summary_upright(page, slide_bag, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     assert page.inner_text("#headline") == f"{picks} of 6 fruit would be picked."
     assert "Not measured yet" in page.inner_text("#safety")
+    decisions = page.get_by_role("table", name="Totals").get_by_role("rowheader").all_inner_texts()
+    assert "too early" in decisions and "unripe" not in decisions  # which is a stage
     widths = page.eval_on_selector_all("#fruit img", "all => all.map(each => each.naturalWidth)")
     assert widths == [80] * 6
     page.select_option("#verdict", "pick")
@@ -242,6 +244,14 @@ def test_on_a_phone_nothing_is_cut_off_or_unnamed(page, report, request):
     page.goto(request.getfixturevalue(report))
     assert cut_off(page) == []
     assert unnamed(page) == []
+
+
+def test_on_a_phone_the_answer_stands_under_the_sliders(page, measured):
+    page.set_viewport_size(PHONE)
+    page.goto(measured)
+    page.fill("#probability", "0.3")
+    assert page.is_visible("#gates #outcome")
+    assert page.inner_text("#wrong") in page.inner_text("#outcome")
 
 
 def test_the_sliders_follow_the_pick_rule_with_ten_thousand_fruit(page, tmp_path):

@@ -16,7 +16,7 @@ from fruitprom_ros.evaluation.report.html import data_url, write_page
 from fruitprom_ros.evaluation.report.rows import ReportRows
 from fruitprom_ros.evaluation.report.tables import Table, metric_tables
 from fruitprom_ros.evaluation.report.views import View
-from fruitprom_ros.evaluation.report.wording import OWN_BOXES, OWN_LABELS, REASONS
+from fruitprom_ros.evaluation.report.wording import OWN_BOXES, OWN_LABELS, REASONS, spoken
 from fruitprom_ros.maturity import Scale, Thresholds
 from fruitprom_ros.planning.plan import VERDICTS, Reason
 from fruitprom_ros.rendering.drawing import maturity_colours
@@ -88,7 +88,7 @@ class Report:
             "stages": self.scale.stages,
             "edges": self.scale.edges,
             "colours": maturity_colours(np.linspace(0, 1, 51)).round().tolist(),
-            "window": window.replace("..", " to "),
+            "window": spoken(window),
             "windowSetting": window,
             "windowEnds": gates.window,
             "maxStd": gates.max_std,

@@ -36,6 +36,11 @@ OWN_LABELS = (
 OWN_BOXES = "The labels' boxes are the model's own, so AP flatters it. The stages were corrected."
 
 
+def spoken(stages: str) -> str:
+    """'half_ripe..ripe' -> 'half ripe to ripe'."""
+    return stages.replace("_", " ").replace("..", " to ")
+
+
 def safety_lines(picking: dict[str, Any]) -> list[str]:
     """The answer to "is it safe to pick with?", from one result of `picking_metrics`."""
     rule, lines = picking["pick_rule"], []

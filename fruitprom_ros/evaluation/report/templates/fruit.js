@@ -53,7 +53,7 @@ function card(one, { maxStd, minProbability }) {
     {},
     element("b", { class: "verdict" }, titleOf(one)),
     isRuledOut || one.verdict === "pick" ? "" : line(data.reasons[one.verdict].detail, true),
-    line(`${percent(one.probability)} chance of ${spoken(data.window)} (needs\u00a0${percent(minProbability)})`, one.probability < minProbability),
+    line(`${percent(one.probability)} chance of ${data.window} (needs\u00a0${percent(minProbability)})`, one.probability < minProbability),
     line(`Standard deviation ${std} (limit\u00a0${maxStd})`, one.std > maxStd),
     line(`Likeliest stage: ${spoken(data.stages[one.stage])}`),
     element("small", { class: "note" }, one.note),

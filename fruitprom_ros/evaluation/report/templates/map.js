@@ -66,7 +66,7 @@ function markChosen(fruit, state) {
   (chosen ?? dotsInOrder()[0])?.setAttribute("tabindex", 0);
   halo.style.display = chosen ? "" : "none";
   for (const name of chosen ? ["cx", "cy"] : []) halo.setAttribute(name, chosen.getAttribute(name));
-  $("chosen").replaceChildren(chosen ? card(fruit[state.chosen], state) : "");
+  $("chosen").replaceChildren(chosen ? card(fruit[state.chosen], state) : element("p", { class: "muted" }, "Choose a dot to see its fruit."));
 }
 
 function moveAlongMap(event) {

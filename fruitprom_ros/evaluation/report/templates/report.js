@@ -14,7 +14,7 @@ const FILTERS = {
   "": { name: "Every decision", keeps: () => true },
   ...(checked === fruit && {
     wrong: { name: "Wrong picks", keeps: isWrongPick },
-    left: { name: `Skipped, but labelled ${spoken(data.window)}`, keeps: isLeft },
+    left: { name: `Skipped, but labelled ${data.window}`, keeps: isLeft },
     unlabelled: { name: "Picks with no label", keeps: (one) => one.verdict === "pick" && one.label === "none" },
   }),
   ...Object.fromEntries(verdicts.map((verdict) => [verdict, { name: data.reasons[verdict].title, keeps: (one) => one.verdict === verdict }])),
@@ -26,6 +26,8 @@ function draw() {
   drawLimits();
   drawTotals();
   if (checked) drawSafety(checked, state);
+  // On a phone, the answers at the top are out of sight of the sliders.
+  $("outcome").textContent = ["headline", "wrong", "left"].map((id) => $(id)?.textContent ?? "").join(" ");
   if ($("expectation")) drawExpectation(fruit);
   if (placed.size) drawMap(fruit, state);
   drawList();

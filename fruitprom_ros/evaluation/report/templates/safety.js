@@ -34,7 +34,7 @@ function drawAnswer(id, counts, totals, sentence, ifNone) {
 }
 
 function drawSafety(checked, gates) {
-  const { wrong, judged, left, unlabelled } = tally(checked, gates), wanted = spoken(data.window);
+  const { wrong, judged, left, unlabelled } = tally(checked, gates), wanted = data.window;
   drawAnswer("wrong", wrong, judged, (count) => `${count} in 100 picks are wrong.`, "No labelled fruit is picked.");
   drawAnswer("left", left, data.available, (count) => `${count} in 100 ${wanted} fruit are left on the plant.`, `No fruit is labelled ${wanted}.`);
   $("evidence").textContent = unlabelled ? `Picks that match no label, and so may not be fruit at all, are not counted: ${unlabelled}.` : "";
@@ -57,7 +57,7 @@ function drawTrade(checked, gates) {
   const worst = extent(points.map(([, wrong]) => wrong))[1];
   const place = drawAxes(
     $("trade"),
-    { name: `${spoken(data.window)} fruit left, in 100`, range: [0, 100] },
+    { name: `${data.window} fruit left, in 100`, range: [0, 100] },
     { name: "wrong picks, in 100", range: [0, Math.max(1.1 * worst, 5)] },
   );
   const [cx, cy] = place(...pointAt(gates.minProbability));
@@ -70,6 +70,6 @@ function drawExpectation(fruit) {
   const [picked, all] = [picks, fruit].map((some) => sum(some.map((one) => one.probability)));
   $("expectation").textContent = picks.length
     ? `The model believes that ${inHundred(1 - picked / picks.length)} in 100 picks would be wrong, and that `
-      + `${inHundred(1 - picked / all)} in 100 ${spoken(data.window)} fruit would be left. On a new farm it can be far out.`
+      + `${inHundred(1 - picked / all)} in 100 ${data.window} fruit would be left. On a new farm it can be far out.`
     : "";
 }
