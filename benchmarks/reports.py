@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from scaling import command
+from scaling import COLUMNS, command
 
 from fruitprom_ros.camera.frame import SECOND, Depth, Frame
 from fruitprom_ros.camera.photos import encode_photo
@@ -61,7 +61,7 @@ def main(folder: Path, frames: int = FRAMES) -> None:
         f"evaluate, {10 * PHOTOS} photos": ["evaluate", *data],
     }
     rows = ([name, *command(*job, "--output", folder / name)] for name, job in jobs.items())
-    print_table(["", "s", "MB"], *rows)
+    print_table(["", *COLUMNS], *rows)
 
 
 if __name__ == "__main__":

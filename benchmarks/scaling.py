@@ -28,19 +28,21 @@ from fruitprom_ros.training.rendered import rendered_dataset
 
 FRAMES, PHOTOS = 100, 50  # the usual sizes
 PERIOD = SECOND // 30
-_PEAK_OF_CHILD = """
+COLUMNS = ("s", "CPU s", "peak MB")
+_USAGE_OF_CHILD = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], capture_output=True, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3)
 """
 
 
 def command(*arguments: object) -> list[float]:
-    """Seconds, and peak MB. Linux counts a parent's memory into its child's, hence a small one."""
+    """The COLUMNS. Linux counts a parent's memory into its child's, hence a small parent."""
     started = time.perf_counter()
     line = [sys.executable, "-m", "fruitprom_ros.cli", *map(str, arguments)]
-    peak = subprocess.check_output([sys.executable, "-c", _PEAK_OF_CHILD, *line])
-    return [time.perf_counter() - started, int(peak) / 1e3]
+    usage = subprocess.check_output([sys.executable, "-c", _USAGE_OF_CHILD, *line])
+    return [time.perf_counter() - started, *map(float, usage.split())]
 
 
 def make_inputs(folder: Path, times: int) -> None:
@@ -74,7 +76,7 @@ def commands(folder: Path) -> dict[str, list[object]]:
 
 
 def report(folder: Path, detector: Detector, count: int) -> list[float]:
-    """Seconds, and the file's MB."""
+    """Seconds, CPU seconds and the file's MB."""
     rgb, gates = bench_frame(1280, 720, 50).rgb, detector.card.thresholds[0]
     fruits = detector(rgb)[np.arange(count) % 50]
     fruit = ReportRows.of(
@@ -84,9 +86,10 @@ def report(folder: Path, detector: Detector, count: int) -> list[float]:
         ["id"] * count,
         [thumbnail(rgb, box) for box in fruits.boxes],
     )
-    started = time.perf_counter()
+    started, cpu_started = time.perf_counter(), time.process_time()
     Report("row", detector.card.scale, gates, fruit, {}).write(folder / "report.html")
-    return [time.perf_counter() - started, (folder / "report.html").stat().st_size / 1e6]
+    times = time.perf_counter() - started, time.process_time() - cpu_started
+    return [*times, (folder / "report.html").stat().st_size / 1e6]
 
 
 def planner_update(detections: Detections, mapped: int) -> float:
@@ -133,7 +136,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             make_inputs(folder := Path(scratch), times)
             print_table(
-                [f"at {times}x the size", "s", "MB"],
+                [f"at {times}x the size", *COLUMNS],
                 *([name, *command(*line)] for name, line in commands(folder).items()),
                 ["report, 1,000 fruit (MB of file)", *report(folder, detector, 1000 * times)],
             )

@@ -137,8 +137,10 @@ def test_any_first_few_span_the_scale_crowd_its_edges_and_are_clear(count):
 def test_large_bright_whole_fruit_is_the_clearest_and_memory_is_flat():
     rgb = np.full((480, 640, 3), (200, 40, 30), np.uint8)
     rgb[240:] //= 6
+    rgb[:240, 400:] = (255, 255, 200)  # burnt out
     boxes = [[99, 50, 189, 140], [300, 50, 325, 75], [99, 300, 189, 390], [0, 50, 45, 140]]
-    fruits, survey = fruits_at([[0, 0, 1]] * 4).replace(boxes=np.array(boxes, float)), Survey()
+    boxes.insert(1, [450, 50, 549, 149])
+    fruits, survey = fruits_at([[0, 0, 1]] * 5).replace(boxes=np.array(boxes, float)), Survey()
     for _ in range(50):
         survey.add(Shot(Frame(rgb, 0)), fruits)
     assert [each.fruit.boxes[0].tolist() for each in survey.candidates] == [boxes[0]] * 30

@@ -10,6 +10,7 @@ from fruitprom_ros.calibration.grading.constellation import shared_neighbours
 from fruitprom_ros.calibration.grading.survey import Candidate
 
 _LIKELY, _SURE = 0.8, 1.4  # shared neighbours
+_NEXT_KEYFRAME = 0.5  # their weight there, where optical flow has left out most repeats
 _USUAL_GAP, _WIDEST_GAP = 0.8, 2.5  # of log-odds, between two views of one fruit
 
 
@@ -51,15 +52,15 @@ class Repeats:
     def _measure_likeness(self, index: int) -> Array:
         """(N,) shared neighbours, which count for less the more the two differ in maturity."""
         weights = 1 - (self._gaps(index) / _WIDEST_GAP) ** 2
+        if self._candidates[index].stamp is not None:
+            weights[np.abs(self._shots - self._shots[index]) == 1] *= _NEXT_KEYFRAME
         rows, shared = self._are_comparable(index) & (weights > 0), np.zeros(len(weights))
         shared[rows] = shared_neighbours(self._constellations[index], self._constellations[rows])
         return shared * weights
 
     def _are_comparable(self, index: int) -> Array:
-        """(N,) not those that boxes, positions or the flow to the next keyframe tell from it."""
-        reach = 0 if self._candidates[index].stamp is None else 1
-        is_apart = np.abs(self._shots - self._shots[index]) > reach
-        return is_apart & ~(self._located & self._located[index])
+        """(N,) whether each is in another shot, with no pair of positions to tell them apart by."""
+        return (self._shots != self._shots[index]) & ~(self._located & self._located[index])
 
     def _gaps(self, index: int) -> Array:
         return np.abs(self._log_odds - self._log_odds[index])

@@ -23,6 +23,7 @@ _BACKDROP = (222, 222, 222)
 _MIN_SCORE = 0.5
 _MIN_SIDE, _AMPLE_SIDE = 14, 80  # px
 _AMPLE_LIGHT = 110  # of 255, in the brightest channel
+_BURNT_OUT = 245
 _ODOMETRY_ERROR = 0.04  # m
 _SAME_BOX = 0.25  # of the smaller box, lying inside the other
 _BIN_WIDTH = 0.25  # of log-odds
@@ -104,7 +105,8 @@ def _clarity(rgb: Array, box: Array) -> float:
     x0, y0, x1, y1 = (box + np.concatenate([sides, -sides]) / 4).astype(int)
     step = 1 + int(sides.min()) // 24
     middle = rgb[y0:y1:step, x0:x1:step]
-    light = min(middle.max(axis=2).mean() / _AMPLE_LIGHT, 1) * (middle.min(axis=2) < 240).mean()
+    has_colour = middle[..., 1] < _BURNT_OUT  # by green, since ripe fruit often fills up red
+    light = min(middle.max(axis=2).mean() / _AMPLE_LIGHT, 1) * has_colour.mean() ** 3
     return float(min(sides.min() / _AMPLE_SIDE, 1) * light * sides.min() / sides.max())
 
 

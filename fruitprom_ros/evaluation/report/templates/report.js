@@ -27,7 +27,7 @@ function draw() {
   drawTotals();
   if (checked) drawSafety(checked, state);
   // On a phone, the answers at the top are out of sight of the sliders.
-  $("outcome").textContent = ["headline", "wrong", "left"].map((id) => $(id)?.textContent ?? "").join(" ");
+  $("outcome").textContent = ["headline", "wrong", "left"].map((id) => $(id)?.textContent ?? "").join("\n").trim();
   if ($("expectation")) drawExpectation(fruit);
   if (placed.size) drawMap(fruit, state);
   drawList();
