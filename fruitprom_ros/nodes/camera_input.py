@@ -47,6 +47,8 @@ class CameraInput:
         self._previous_stamp: int | None = None
 
         image, depth, info = map(node.resolve_topic_name, ("image", "depth", "camera_info"))
+        # Depth that was asked for by name and does not come is a fault, and not a plain camera.
+        self.feed.has_depth = depth != node.resolve_topic_name("depth", only_expand=True)
         self.images = Follower(
             node, {image: (IMAGE, COMPRESSED), f"{image}/compressed": (COMPRESSED,)}, self._on_image
         )
