@@ -139,11 +139,15 @@ def _given(**options: str | None) -> dict[str, str]:
 
 def _play(run: "Replay", sinks: Sequence["Sink"]) -> None:
     """To the end, or until a signal. That is noted between frames, so that nothing is half done."""
+    import cv2
+
     signals: list[int] = []
-    with ExitStack() as handlers, closing(iter(run)) as steps, progress_bar() as progress:
+    with ExitStack() as undo, closing(iter(run)) as steps, progress_bar() as progress:
         for number in (signal.SIGINT, signal.SIGTERM):
             earlier = signal.signal(number, lambda number, _: signals.append(number))
-            handlers.callback(signal.signal, number, earlier)
+            undo.callback(signal.signal, number, earlier)
+        undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)  # its idle threads would spin on the cores that ours need
         task = progress.add_task("replaying", total=run.frames.total)
         for step in steps:
             for sink in sinks:
