@@ -74,7 +74,8 @@ class CameraState:
         )
         if not now.picture_hash or now.picture_hash != before.picture_hash:
             return state
-        move = _move_between(transforms, now.frame_id, before.stamp, now.stamp)
+        matrix = move_between(transforms, now.frame_id, before.stamp, now.stamp)
+        move = 0.0 if matrix is None else float(np.abs(matrix - np.eye(4)).max())
         has_moved = move > _LEAST_MOVE
         frames, travel = (
             (earlier.moving_frames + 1) * has_moved,
@@ -128,10 +129,15 @@ def place(
     return pose, CameraState(detections, arm, to_workspace)
 
 
-def _move_between(transforms: TransformTree, camera: str, start: int, end: int) -> float:
-    """In the root of its transform tree, so that it is known with no map too."""
+def move_between(transforms: TransformTree, camera: str, start: int, end: int) -> Array | None:
+    """(4, 4) from its optical frame at `start` to that at `end`, if its transforms tell.
+
+    It goes by the root of the camera's tree, so it needs no map.
+    """
+    if (root := transforms.root(camera)) == camera.lstrip("/"):
+        return None
     try:
-        first, last = (transforms.lookup(transforms.root(camera), camera, t) for t in (start, end))
+        first, last = (transforms.lookup(root, camera, stamp) for stamp in (start, end))
     except MissingTransform:
-        return 0.0
-    return float(np.abs(last - first).max())
+        return None
+    return np.linalg.solve(last, first)

@@ -10,7 +10,13 @@ from fruitprom_ros.camera.transforms import Transform, TransformTree
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Detections
 from fruitprom_ros.maturity import TOMATO_SCALE
-from fruitprom_ros.planning.cameras import CameraState, check_company, check_stamp, place
+from fruitprom_ros.planning.cameras import (
+    CameraState,
+    check_company,
+    check_stamp,
+    move_between,
+    place,
+)
 from fruitprom_ros.planning.claims import Claim, Claims
 from fruitprom_ros.planning.inbox import TRANSFORM_WAIT, Inbox
 from fruitprom_ros.planning.make_plan import make_plan
@@ -169,10 +175,11 @@ class Planner:
             self.snapshot = self._tracker.snapshot()
             return
 
+        held, move = self.claims.held, None
+        if held and pose is None:
+            move = move_between(self.transforms, name, earlier.detections.stamp, detections.stamp)
         needed = camera.arm + np.array([[-settings.listed_within], [settings.listed_within]])
-        self.snapshot = self._tracker.update(
-            detections, fruits, pose, needed, self.claims.held, settings
-        )
+        self.snapshot = self._tracker.update(detections, fruits, pose, move, needed, held, settings)
         self.claims.follow(self.snapshot)
         if self.snapshot.view:
             self._surveyor.note(Scene(self.snapshot.tracks, self.snapshot.view, camera, settings))

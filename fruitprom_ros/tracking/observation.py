@@ -44,6 +44,7 @@ class Observation:
     pose: Array  # (4, 4) from the optical frame to the plan's
     earlier_pose: Array  # (4, 4) at this camera's frame before
     jolt: Array  # (3,) as `Camera.jolt` gives it
+    move: Array | None  # (4, 4) from the optical frame then to that now, with no map and if known
     has_depth: bool
     view: DepthView | None  # all holes with no depth, and None with no intrinsics either
     image_size: tuple[int, int]  # width and height, px
@@ -82,6 +83,7 @@ def observe(
     detections: Detections,
     fruits: Fruits,
     pose: Array | None,
+    move: Array | None,
     held: Collection[int],
     settings: TrackerSettings,
 ) -> Observation:
@@ -100,6 +102,7 @@ def observe(
         pose,
         earlier,
         jolt,
+        move,
         has_depth=detections.depth is not None,
         view=DepthView(grid, pose) if grid else None,
         image_size=(max(detections.width, 1), max(detections.height, 1)),

@@ -38,21 +38,23 @@ class Tracker:
         detections: Detections,
         fruits: Fruits,
         pose: Array | None,
+        move: Array | None,
         needed: Array,
         held: Collection[int],
         settings: TrackerSettings,
     ) -> Snapshot:
         """Take a frame, of whose detections `fruits` are the valid ones.
 
-        `pose` is (4, 4) from its optical frame to the map, or None for no map. The snapshot has at
-        least the fruit between the corners `needed` (2, 3). Tracks that an arm has `held` stay.
+        `pose` is (4, 4) from its optical frame to the map, or None for no map; see `Observation`
+        for `move`. The snapshot has at least the fruit between the corners `needed` (2, 3). Tracks
+        that an arm has `held` stay.
         """
         name = detections.frame_id
         camera = self._cameras.get(name) or self._cameras.setdefault(name, Camera(name))
         self._may_have_jumped = self._cannot_be_checked(camera, detections, pose)
         if self._may_have_jumped:  # its boxes would be matched with the wrong fruit
             return self.snapshot()
-        frame = observe(camera, detections, fruits, pose, held, settings)
+        frame = observe(camera, detections, fruits, pose, move, held, settings)
 
         expired = self._predict(frame, needed)
         matches = self._associate(frame)

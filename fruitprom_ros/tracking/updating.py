@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fruitprom_ros.arrays import Array, lengths
+from fruitprom_ros.arrays import Array, among, lengths
 from fruitprom_ros.fruits import box_centres, box_radii
 from fruitprom_ros.tracking import kalman, lifecycle, motion, visibility
 from fruitprom_ros.tracking.association import Matches
@@ -48,11 +48,23 @@ def _follow_scene(tracks: Tracks, frame: Observation, rows: Array) -> None:
         camera.motion = camera.motion + error
         if not frame.is_mapped:
             flow = _median(frame.in_camera[seen] - tracks.in_camera[rows[seen]])
-            tracks.shift(flow, tracks.cameras == camera.name)
     else:
         camera.motion = camera.motion / 2
+    if not frame.is_mapped:
+        _follow_camera(tracks, frame, flow)
     if len(seen := np.flatnonzero(again & ((states == TENTATIVE) | (states == CARRIED)))):
         motion.note_riding(tracks, rows[seen], seen, frame, flow)
+
+
+def _follow_camera(tracks: Tracks, frame: Observation, flow: Array) -> None:
+    """A wrist camera that closes in on a held fruit may see no other, so that goes by `move`."""
+    own = tracks.cameras == frame.camera.name
+    if frame.move is not None:
+        held = own & among(tracks.ids, frame.held)
+        points, own = tracks.positions[held], own & ~held
+        moves = points @ frame.move[:3, :3].T + frame.move[:3, 3] - points
+        tracks.shift(np.nan_to_num(moves), held)
+    tracks.shift(flow, own)
 
 
 def _update_positions(tracks: Tracks, frame: Observation, matches: Matches) -> None:

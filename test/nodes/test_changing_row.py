@@ -379,8 +379,7 @@ def test_a_target_keeps_its_id_and_position_when_the_camera_is_too_near_for_dept
     for distance in [*np.geomspace(0.5, 0.08 + RADIUS + 0.001, 14), *[0.108] * 8]:
         stage.camera = AHEAD - (0, distance, 0)
         stage.show()
-        # With no map, a frame that misses the fruit leaves it where the camera last saw it.
-        if stage.is_mapped or stage.link.now in stage.plan.targets.stamps:
+        if stage.is_mapped or stage.verdict(stage.id):
             assert stage.target("ripe") == stage.id
     assert stage.target("ripe") == stage.id
     assert len(stage.plan.targets) == 1 + stage.is_mapped

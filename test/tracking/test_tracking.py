@@ -117,6 +117,14 @@ def test_a_swinging_fruit_is_no_pick_until_it_hangs_still():
     assert (stage.target("ripe"), stage.is_pick(id_), len(stage.plan.targets)) == (id_, True, 2)
 
 
+def test_with_no_map_a_held_fruit_that_is_not_detected_follows_the_cameras_transform():
+    rig = Rig(fixed_frame="")
+    rig.report(rig.see(ONE).targets.ids[0], Outcome.STARTED)
+    for ahead in (0.1, 0.25, 0.3):
+        at = (0.02, 0, ahead)
+        assert rig.see([], at=at, frames=1).targets.positions == pytest.approx(ONE - at)
+
+
 def test_a_held_fruit_stays_listed_when_it_is_gone_and_its_claim_ends_with_it():
     stage = Stage(IdealLink())
     stage.hang("ripe", (0, 0.5, 0))
