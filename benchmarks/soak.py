@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -22,9 +23,11 @@ from fruitprom_ros.msg import FruitArray, HarvestPlan
 from fruitprom_ros.srv import ReportPick
 from rclpy.executors import SingleThreadedExecutor
 from rosgraph_msgs.msg import Clock
-from sensor_msgs.msg import CameraInfo, Image
-from std_msgs.msg import String
+from scipy.spatial.distance import cdist
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header, String
 
+from fruitprom_ros.arrays import Array
 from fruitprom_ros.camera.frame import SECOND, Depth
 from fruitprom_ros.camera.stamps import stamp_of
 from fruitprom_ros.cli.options import print_table
@@ -36,7 +39,7 @@ from fruitprom_ros.planning import PlannerSettings
 from fruitprom_ros.rendering.wall import wall_of_fruit
 from fruitprom_ros.simulation.benchmark import bench_frame
 
-IN_FLIGHT = 0.25  # s that a plan or a tick of the clock may take to arrive
+IN_FLIGHT = 0.25  # s that a tick of the clock may take to reach the planner
 RECOVERY_LIMIT, GROWTH_LIMIT = 2.0, 0.05
 FRAMES_ALLOWED = 5  # for a PICK to end
 JUMP = np.array([0.08, 0, 0])  # m
@@ -49,34 +52,60 @@ HAZARDS = {  # where a PICK may be while each lasts
     "lens covered": NOWHERE,
     "picture frozen": NOWHERE,
     "depth lost": NOWHERE,
-    "odometry jumped": CENTRES + JUMP,
+    "odometry jumped": CENTRES[::3] + JUMP,
+    "odometry jumped with no depth": CENTRES[::3] + JUMP,
 }
+USUAL = "usual"
+
+
+class Logbook:
+    """What the camera, the clock and the planner sent, and when.
+
+    Judging from that, and not from when messages arrive here, keeps this process's own delays out.
+    """
+
+    def __init__(self) -> None:
+        self.scenes: dict[int, str] = {}  # by stamp
+        self.ticks: list[tuple[int, int]] = []  # when each was sent, and its simulated time
+        self.plans: list[tuple[int, int, Array]] = []  # when, its stamp, and its picks (N, 3)
+
+    def frames_of(self, scene: str, since: int) -> int:
+        """How many frames of a scene the plans from index `since` on have answered."""
+        return len({stamp for _, stamp, _ in self.plans[since:] if self.scenes.get(stamp) == scene})
+
+    def stale_picks(self) -> Counter[str]:
+        """The plans that held one, by cause."""
+        causes = Counter("too old" for plan in self.plans if self._is_too_old(*plan))
+        known = (plan for plan in self.plans if plan[1] in self.scenes)
+        for scene, plans in itertools.groupby(known, lambda plan: self.scenes[plan[1]]):
+            frames = set()
+            for _, stamp, picks in plans:
+                frames.add(stamp)
+                errors = cdist(picks, HAZARDS.get(scene, CENTRES[::3])).min(axis=1)
+                causes[scene] += len(frames) >= FRAMES_ALLOWED and bool((errors > 0.015).any())
+        return +causes
+
+    def _is_too_old(self, sent: int, stamp: int, picks: Array) -> bool:
+        """By every tick that may have been the planner's latest."""
+        first, last = (bisect(self.ticks, (sent - ago,)) for ago in (IN_FLIGHT * SECOND, 0))
+        ages = [abs(now - stamp) for _, now in self.ticks[max(first - 1, 0) : last]]
+        return len(picks) > 0 and min(ages) > PlannerSettings.max_age * SECOND
 
 
 class Soak:
     def __init__(self) -> None:
         self.node, self.executor = rclpy.create_node("soak"), SingleThreadedExecutor()
         self.executor.add_node(self.node)
-        self.offset, self.jumped_at = 0, 0.0
-        self.plans = self.crashes = 0
-        self.stale_picks = Counter[str]()  # plans that held one, by cause
+        self.logbook, self.offset, self.crashes = Logbook(), 0, 0
         self.latest_frame = self.latest_pick = 0  # stamps
+        self.latest_plan = HarvestPlan()
         self.recoveries: dict[str, list[float]] = defaultdict(list)
-        clock = self.node.create_publisher(Clock, "/clock", 1)
-        self.node.create_timer(
-            0.02, lambda: clock.publish(Clock(clock=time_message(ros_types, self.now())))
-        )
-        self.node.create_subscription(HarvestPlan, "harvest_plan", self.check, 10)
-        self.node.create_subscription(
-            CameraInfo,
-            "camera_info",
-            lambda m: setattr(self, "latest_frame", stamp_of(m.header)),
-            1,
-        )
+        self.clock = self.node.create_publisher(Clock, "/clock", 1)
         self.scenes = self.node.create_publisher(String, "scene", 1)
         self.reports = self.node.create_client(ReportPick, "report_pick")
-        self.latest_plan = HarvestPlan()
-        self.hazard: tuple[str, int, set[int]] | None = None  # its name, start, and frames since
+        self.node.create_timer(0.02, self.tick)
+        self.node.create_subscription(HarvestPlan, "harvest_plan", self.on_plan, 100)
+        self.node.create_subscription(Header, "shown", self.on_frame, 100)
         self.starters: dict[str, Callable[[], subprocess.Popen[bytes]]] = {
             "camera": lambda: harness.start(__file__, "camera", use_sim_time=True),
             "detector": lambda: harness.start_ours("detector", use_sim_time=True),
@@ -87,22 +116,20 @@ class Soak:
     def now(self) -> int:
         return time.time_ns() + self.offset
 
-    def check(self, plan: HarvestPlan) -> None:
-        self.plans, self.latest_plan = self.plans + 1, plan
-        if self.hazard and stamp_of(plan.header) > self.hazard[1]:
-            name, _, frames = self.hazard
-            frames.add(stamp_of(plan.header))
-            picks = [(t.position.x, t.position.y, t.position.z) for t in plan.targets if t.action]
-            if picks and len(frames) >= FRAMES_ALLOWED:
-                errors = np.linalg.norm(np.array(picks)[:, None] - HAZARDS[name], axis=2)
-                self.stale_picks[name] += bool(errors.min(axis=1).max() > 0.015)
-        if any(target.action for target in plan.targets):
-            self.latest_pick = stamp_of(plan.header)
-            is_stale = (
-                abs(self.now() - self.latest_pick) / SECOND > PlannerSettings.max_age + IN_FLIGHT
-            )
-            if is_stale and time.monotonic() > self.jumped_at + IN_FLIGHT:
-                self.stale_picks["too old"] += 1
+    def tick(self) -> None:
+        self.clock.publish(Clock(clock=time_message(ros_types, now := self.now())))
+        self.logbook.ticks.append((time.time_ns(), now))
+
+    def on_frame(self, shown: Header) -> None:
+        self.latest_frame = stamp_of(shown)
+        self.logbook.scenes[self.latest_frame] = shown.frame_id
+
+    def on_plan(self, plan: HarvestPlan, info: dict[str, int]) -> None:
+        picks = [(t.position.x, t.position.y, t.position.z) for t in plan.targets if t.action]
+        self.latest_plan, stamp = plan, stamp_of(plan.header)
+        self.logbook.plans.append((info["source_timestamp"], stamp, np.reshape(picks, (-1, 3))))
+        if picks:
+            self.latest_pick = stamp
 
     def spin(self, seconds: float, until: Callable[[], bool] = lambda: False) -> float:
         started = time.monotonic()
@@ -137,16 +164,16 @@ class Soak:
             for target in self.latest_plan.targets[:1]:
                 for outcome in (ReportPick.Request.STARTED, ReportPick.Request.PICKED):
                     self.reports.call_async(ReportPick.Request(id=target.id, outcome=outcome))
-        self.scenes.publish(String(data=hazard))
-        frames: set[int] = set()
-        self.hazard = hazard, self.now() + int(IN_FLIGHT * SECOND), frames
-        self.spin(30, lambda: len(frames) > 2 * FRAMES_ALLOWED)
-        self.hazard = None
-        self.scenes.publish(String())
-        self.spin(IN_FLIGHT)
+        self.show(hazard, 2 * FRAMES_ALLOWED)
+        self.show(USUAL, 1)
+
+    def show(self, scene: str, frames: int) -> None:
+        self.scenes.publish(String(data=scene))
+        since = len(self.logbook.plans)
+        self.spin(30, lambda: self.logbook.frames_of(scene, since) >= frames)
 
     def jump(self, seconds: int) -> None:
-        self.offset, self.jumped_at = self.offset + seconds * SECOND, time.monotonic()
+        self.offset += seconds * SECOND
 
     def stall(self) -> None:
         subscriber = harness.start(__file__, "subscriber")
@@ -184,14 +211,16 @@ class Soak:
                 self.recover(name)
                 self.spin(min(minutes / 3, 10))
 
-        end, rate = self.memory(), self.plans / (time.monotonic() - started)
+        end, plans = self.memory(), len(self.logbook.plans)
         print_table(
             ["fault", "times", "worst recovery (s)"],
             *([n, len(t), max(t)] for n, t in self.recoveries.items()),
         )
         print_table(["MB", "half-way", "end"], *([name, warm[name], end[name]] for name in end))
-        stale = dict(+self.stale_picks)
-        print(f"{self.plans} plans ({rate:.1f} Hz), {self.crashes} crashes")
+        stale = dict(self.logbook.stale_picks())
+        print(
+            f"{plans} plans ({plans / (time.monotonic() - started):.1f} Hz), {self.crashes} crashes"
+        )
         print(f"Stale picks: {stale or 'none'}")
         recovered = max(map(max, self.recoveries.values())) < RECOVERY_LIMIT
         flat = all(end[name] < (1 + GROWTH_LIMIT) * warm[name] for name in end)
@@ -199,8 +228,8 @@ class Soak:
 
 
 def run_camera(node: Any) -> None:
-    """It shows the hazard that is named on `scene`. SIGUSR1 switches corruption on and off."""
-    camera, frame, scene = harness.Camera(node), bench_frame(1280, 720, 50), String()
+    """It shows what `scene` names, and says so on `shown`. SIGUSR1 switches corruption."""
+    camera, frame, scene = harness.Camera(node), bench_frame(1280, 720, 50), String(data=USUAL)
     usual, frames = camera.messages, itertools.count()
     changed = {
         "fruit taken": bench_frame(1280, 720, 0),
@@ -210,15 +239,21 @@ def run_camera(node: Any) -> None:
     }
     scenes = {name: usual | camera_messages(ros_types, each) for name, each in changed.items()}
 
+    shown, says = Header(), node.create_publisher(Header, "shown", 100)
+
     def publish() -> None:
-        camera.messages, count = scenes.get(scene.data, usual), next(frames)
+        if node.get_clock().now().to_msg() == shown.stamp:
+            return  # the clock has stalled
+        name, is_new = scene.data, scene.data != shown.frame_id
+        camera.messages = scenes.get("depth lost" if is_new and "no depth" in name else name, usual)
         odometry = camera.messages["/tf"].transforms[0].transform.translation
-        if scene.data == "picture frozen":
+        if name == "picture frozen":
             odometry.x += 0.005
         else:
-            odometry.x = float(JUMP[0] * (scene.data == "odometry jumped"))
-            camera.messages["image"].data[0] = count % 16  # as a sensor's noise does
-        camera.publish()
+            odometry.x = float(JUMP[0] * name.startswith("odometry jumped"))
+            camera.messages["image"].data[0] = next(frames) % 16  # as a sensor's noise does
+        shown.stamp, shown.frame_id = camera.publish(), name
+        says.publish(shown)
 
     def switch(*_: object) -> None:
         image = usual["image"]

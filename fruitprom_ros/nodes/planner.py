@@ -26,6 +26,7 @@ from fruitprom_ros.nodes import parameters
 from fruitprom_ros.nodes.claims_file import ClaimsFile
 from fruitprom_ros.nodes.managed import Health, ManagedNode
 from fruitprom_ros.nodes.running import LATCHED, ros_types, run, wall_timer
+from fruitprom_ros.nodes.when_idle import WhenIdle
 from fruitprom_ros.planning import Outcome, Plan, Planner, PlannerSettings, Status
 from fruitprom_ros.planning.saved_map import SavedMap
 from fruitprom_ros.srv import MapFile, ReportPick
@@ -52,7 +53,7 @@ class HarvestPlanner(ManagedNode):
         self.create_service(MapFile, "save_map", partial(self._on_map_file, self._save))
         self.create_service(MapFile, "load_map", partial(self._on_map_file, self._load))
         self._claims_file = ClaimsFile(self.get_fully_qualified_name(), self.planner)
-        self._published_at = 0.0
+        self._when_idle, self._published_at = WhenIdle(self, self._catch_up), 0.0
 
     def load(self) -> None:
         try:
@@ -69,7 +70,7 @@ class HarvestPlanner(ManagedNode):
                 TFMessage, "/tf_static", partial(self._on_tf, static=True), LATCHED
             ),
         ]
-        self._timer = wall_timer(self, _HEARTBEAT / 2, self._beat)
+        self._timer = wall_timer(self, _HEARTBEAT / 2, self._when_idle.request)
         self._started_at = time.monotonic()
 
     def stop(self) -> None:
@@ -123,24 +124,22 @@ class HarvestPlanner(ManagedNode):
         except InputError as error:
             self.planner.inbox.refuse(message.header.frame_id, str(error), self.now())
             self._publish()
-        self._advance()
+        self._when_idle.request()
 
     def _on_tf(self, message: TFMessage, static: bool) -> None:
         for transform in read_tf(message, static):
             self.planner.transforms.add(*transform)
-        self._advance()
+        if self.planner.inbox:
+            self._when_idle.request()
 
-    def _beat(self) -> None:
-        self._advance()
-        if time.monotonic() - self._published_at > 0.75 * _HEARTBEAT:
-            self._publish()
-
-    def _advance(self) -> None:
-        advanced = False
-        while self.planner.advance(self.now()):
-            advanced = True
-        if advanced:
+    def _catch_up(self) -> None:
+        """Every frame that has come is evidence, but together they get one plan."""
+        if not self.is_active:
+            return
+        if self.planner.advance(self.now()):
             self.count_output(self._publish())
+        elif time.monotonic() - self._published_at > 0.75 * _HEARTBEAT:
+            self._publish()
 
     def _publish(self) -> int:
         self._claims_file.keep_up()  # first, since a slow disk would make the plan stale
@@ -160,6 +159,7 @@ class HarvestPlanner(ManagedNode):
                 outcome = Outcome(request.outcome)
             if outcome == Outcome.STARTED and not self.is_active:
                 raise InputError("the planner is not active")
+            self._catch_up()
             self.planner.report(request.id, outcome, self.now(), request.owner)
         except InputError as error:
             return ReportPick.Response(accepted=False, message=str(error))

@@ -27,6 +27,9 @@ class Inbox:
         self.refusals: dict[str, Refusal] = {}  # of each camera's latest message, if it had one
         self._waiting: deque[tuple[Detections, int]] = deque(maxlen=MAX_WAITING)
 
+    def __len__(self) -> int:
+        return len(self._waiting)
+
     def submit(self, detections: Detections, now: int) -> None:
         self._waiting.append((detections, now))
 
@@ -36,23 +39,30 @@ class Inbox:
         self.refusals[camera] = Refusal(status, why, now)
 
     def hand_over(self, take: Callable[[Detections, int], None], now: int) -> bool:
-        """Give `take` the next frame that is not still waiting. False if there is none."""
-        waiting = set()
-        for index, (detections, arrived) in enumerate(self._waiting):
-            name = detections.frame_id
-            if name in waiting:
-                continue
-            try:
-                take(detections, now)
-            except MissingTransform as error:
-                if 0 <= now - arrived < TRANSFORM_WAIT and len(self._waiting) < MAX_WAITING:
-                    waiting.add(name)
-                    continue
-                self.refuse(name, str(error), now, Status.NO_TRANSFORM)
-            except BadStamp as error:
-                self.refuse(name, str(error), now, Status.STALE)
-            except InputError as error:
-                self.refuse(name, str(error), now)
-            del self._waiting[index]
-            return True
-        return False
+        """Give `take` each frame that need wait no longer, in order. False if there is none."""
+        frames, held_up = list(self._waiting), set()
+        may_wait = len(frames) < MAX_WAITING
+        self._waiting.clear()
+        for detections, arrived in frames:
+            name, is_recent = detections.frame_id, 0 <= now - arrived < TRANSFORM_WAIT
+            if name in held_up or not self._offer(take, detections, now, may_wait and is_recent):
+                held_up.add(name)
+                self._waiting.append((detections, arrived))
+            may_wait = True  # the oldest has made room
+        return len(self._waiting) < len(frames)
+
+    def _offer(
+        self, take: Callable[[Detections, int], None], frame: Detections, now: int, may_wait: bool
+    ) -> bool:
+        """Whether the frame is done with."""
+        try:
+            take(frame, now)
+        except MissingTransform as error:
+            if may_wait:
+                return False
+            self.refuse(frame.frame_id, str(error), now, Status.NO_TRANSFORM)
+        except BadStamp as error:
+            self.refuse(frame.frame_id, str(error), now, Status.STALE)
+        except InputError as error:
+            self.refuse(frame.frame_id, str(error), now)
+        return True

@@ -56,7 +56,7 @@ class Planner:
         return bool(self._cameras)
 
     def advance(self, now: int) -> bool:
-        """Take in the next frame of the inbox that has its transform, if there is one."""
+        """Take in the frames of the inbox that have their transforms. False if none has."""
         return self.inbox.hand_over(self._take, now)
 
     def step(self, detections: Detections, transforms: Iterable[Transform] = ()) -> Plan:

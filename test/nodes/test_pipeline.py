@@ -10,12 +10,13 @@ from fruitprom_ros.srv import MapFile, ReportPick
 from geometry_msgs.msg import PoseArray
 from rosgraph_msgs.msg import Clock
 from support.commands import fruitprom, read_json
-from support.scenes import STILL, wall_frame
+from support.scenes import STILL, detections_of, fruits_at, wall_frame
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from fruitprom_ros.camera.stamps import stamp_of
 from fruitprom_ros.messages.common import time_message
+from fruitprom_ros.messages.fruits import fruit_array
 from fruitprom_ros.nodes.running import ros_types
 from fruitprom_ros.planning import Outcome
 from fruitprom_ros.recordings.bag_frames import BagFrames
@@ -61,6 +62,23 @@ def test_a_missing_transform_or_a_dead_detector_leaves_no_picks(probe):
     detector.popen.kill()
     probe.wait(lambda: plans[-1].status == HarvestPlan.STATUS_STALE, "a stale plan")
     assert [target.action for target in plans[-1].targets] == [0] * 6
+
+
+def test_a_planner_that_has_fallen_behind_takes_every_frame_and_answers_the_newest(probe):
+    plans = probe.listen(HarvestPlan, "harvest_plan")
+    fruits = probe.create_publisher(FruitArray, "fruits", 10)
+    planner = probe.start("planner", max_age=60, confirm_frames=8).popen
+    probe.wait(lambda: plans and fruits.get_subscription_count(), "the planner", 60)
+    probe.pause(0.5)
+    planner.send_signal(signal.SIGSTOP)
+    stamps = [probe.now() for _ in range(8)]
+    for stamp in stamps:
+        fruits.publish(fruit_array(ros_types, detections_of(fruits_at([0, 0, 0.5]), stamp)))
+    probe.pause(0.2)
+    planner.send_signal(signal.SIGCONT)
+    probe.wait(lambda: stamp_of(plans[-1].header) == stamps[-1], "the newest plan")
+    assert [target.action for target in plans[-1].targets] == [1]
+    assert len({stamp_of(plan.header) for plan in plans} & set(stamps)) <= 4
 
 
 def test_a_restarted_planner_repeats_no_id(probe):
