@@ -1,8 +1,7 @@
 """Many views of a fruit to one Beta.
 
 Frames from one viewpoint repeat one error, so they are averaged and add no certainty. Other
-viewpoints add some, as far as they show other skin, and at a discount, since they share the light
-and the model. Disagreement widens.
+viewpoints add some, at a discount, since they share the light and the model. Disagreement widens.
 """
 
 from dataclasses import dataclass
@@ -15,7 +14,6 @@ from fruitprom_ros.arrays import Array, Rows
 VIEWPOINTS = 6
 NEW_VIEWPOINT = np.cos(np.radians(12))
 WORTH_OF_ANOTHER_VIEWPOINT = 0.7
-_OVERLAP_WITHIN = np.radians(9)  # the standard deviation of the angle over which errors repeat
 _MIN_SHARE_OF_NEWEST = 0.3  # in its viewpoint's average, which so follows a scene that changes
 _CONTRADICTS = 2  # standard deviations
 _ANOTHER_FRUIT = 0.5  # a change of maturity, from one side, that no error explains
@@ -69,14 +67,10 @@ class Viewpoints(Rows):
         """alpha and beta (N,), given those of the newest frame. A view fades over `memory` ns."""
         freshness = (self.frames > 0) * np.minimum(1 - (stamp - self.stamps) / memory, 1)
         concentrations = np.add(*maturity.from_moments(self.means, self.variances)) * freshness
-        # Viewpoints that lie close together share one vote, so that a look from a new side counts.
-        cosines = self.directions @ self.directions.transpose(0, 2, 1)
-        overlaps = np.einsum("nvw,nw->nv", np.exp((cosines - 1) / _OVERLAP_WITHIN**2), freshness)
-        votes = concentrations / np.maximum(overlaps, 1)
-        total, best = votes.sum(axis=1), concentrations.max(axis=1)
-        weights = votes / total[:, None]
+        total, best = concentrations.sum(axis=1), concentrations.max(axis=1)
+        weights = concentrations / total[:, None]
         mean = (weights * self.means).sum(axis=1)
-        concentration = best + WORTH_OF_ANOTHER_VIEWPOINT * np.maximum(total - best, 0)
+        concentration = best + WORTH_OF_ANOTHER_VIEWPOINT * (total - best)
         if_agreed = mean * (1 - mean) / (concentration + 1)
         # A view disagrees only as far as its own variance does not explain the difference.
         excess = np.maximum((self.means - mean[:, None]) ** 2 - self.variances, 0)

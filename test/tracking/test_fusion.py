@@ -45,13 +45,6 @@ def test_each_other_side_adds_seven_tenths_of_its_concentration():
         assert fruit.see((18, 2), degrees).args == pytest.approx(expected, rel=1e-4)
 
 
-def test_sides_that_lie_close_together_add_less_and_share_a_vote():
-    fruit = Fruit()
-    fruit.see((18, 2))
-    assert 1.25 < sum(fruit.see((18, 2), 13).args) / 20 < 1.4
-    assert fruit.see((16, 4), 90).mean() < (0.9 + 0.9 + 0.8) / 3 - 0.005
-
-
 def test_creeping_round_a_fruit_makes_new_viewpoints():
     fruit = Fruit()
     assert sum([fruit.see((18, 2), degrees) for degrees in range(0, 61, 2)][-1].args) > 40
