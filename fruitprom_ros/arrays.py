@@ -1,6 +1,5 @@
 """Array aliases, and the struct of arrays that fruit, labels and tracks are kept in."""
 
-import dataclasses
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -27,17 +26,26 @@ class Rows:
         return len(next(iter(vars(self).values())))
 
     def __getitem__(self: RowsT, rows: Any) -> RowsT:
+        if isinstance(rows, np.ndarray) and rows.dtype.kind == "i":
+            return self.take(rows, 0)
         rows = [rows] if isinstance(rows, int | np.integer) else rows
-        chosen = object.__new__(type(self))  # a frame does this dozens of times: skip the checks
-        vars(chosen).update({name: column[rows] for name, column in vars(self).items()})
-        return chosen
+        return self._unchecked({name: column[rows] for name, column in vars(self).items()})
+
+    def take(self: RowsT, rows: Array, axis: int) -> RowsT:
+        """As an array's own, which is some three times as quick as indexing it."""
+        return self._unchecked({name: each.take(rows, axis) for name, each in vars(self).items()})
 
     def __setitem__(self: RowsT, rows: Any, values: RowsT) -> None:
         for name, column in vars(self).items():
             column[rows] = vars(values)[name]
 
     def replace(self: RowsT, **columns: Array) -> RowsT:
-        return dataclasses.replace(self, **columns)
+        return type(self)(**vars(self) | columns)
+
+    def _unchecked(self: RowsT, columns: dict[str, Any]) -> RowsT:
+        chosen = object.__new__(type(self))  # a frame does this dozens of times
+        vars(chosen).update(columns)
+        return chosen
 
     @classmethod
     def concatenate(cls: type[RowsT], parts: Sequence[RowsT]) -> RowsT:

@@ -14,7 +14,7 @@ _IDENTITY = np.eye(3)
 
 def variances(covariances: Array) -> Array:
     """(N, 3, 3) -> (N,) the expected squared error."""
-    return np.einsum("nii->n", covariances)
+    return covariances[:, 0, 0] + covariances[:, 1, 1] + covariances[:, 2, 2]
 
 
 def process_noise(unseen: Array) -> Array:
@@ -24,14 +24,13 @@ def process_noise(unseen: Array) -> Array:
 
 def update(tracks: Tracks, rows: Array, fruits: Fruits, stamp: int) -> None:
     noise = process_noise(stamp - tracks.stamps[rows])
-    prior = tracks.covariances[rows] + noise[:, None, None] * _IDENTITY
+    prior = tracks.covariances.take(rows, 0) + noise[:, None, None] * _IDENTITY
     gains = prior @ np.linalg.inv(prior + fruits.covariances)
-    tracks.positions[rows] += np.einsum(
-        "nij,nj->ni", gains, fruits.positions - tracks.positions[rows]
-    )
-    posterior = prior - gains @ prior
+    positions, diameters = tracks.positions.take(rows, 0), tracks.diameters[rows]
+    tracks.positions[rows] = positions + (gains @ (fruits.positions - positions)[..., None])[..., 0]
+    posterior = gains @ fruits.covariances
     tracks.covariances[rows] = (posterior + posterior.transpose(0, 2, 1)) / 2
-    tracks.diameters[rows] += variances(gains) / 3 * (fruits.diameters - tracks.diameters[rows])
+    tracks.diameters[rows] = diameters + variances(gains) / 3 * (fruits.diameters - diameters)
 
 
 def restart(tracks: Tracks, rows: Array, fruits: Fruits) -> None:

@@ -49,6 +49,9 @@ def assign(seen: Array, known: Array, cost: Callable[[Array], Array]) -> Pairs:
 
 def clashes(first: Array, diameters: Array, second: Array, second_diameters: Array) -> Pairs:
     """Centres (N, 3) and (M, 3) that are too close to be two solid fruit."""
+    if len(first) * len(second) <= _QUICKER_THAN_A_TREE:
+        touching = (diameters[:, None] + second_diameters) / 2
+        return np.nonzero(cdist(first, second) < _SUNK_IN * touching)  # type: ignore[return-value]
     candidates = nearest(first, second)
     touching = (diameters[:, None] + second_diameters[candidates]) / 2
     clash = lengths(first[:, None] - second[candidates]) < _SUNK_IN * touching

@@ -69,8 +69,8 @@ def _follow_camera(tracks: Tracks, frame: Observation, flow: Array) -> None:
 
 def _update_positions(tracks: Tracks, frame: Observation, matches: Matches) -> None:
     fruits, rows, located = frame.fruits, matches.rows, frame.fruits.located
-    if matches.in_place.any():
-        kalman.update(tracks, rows[matches.in_place], fruits[matches.in_place], frame.stamp)
+    if len(in_place := matches.in_place.nonzero()[0]):
+        kalman.update(tracks, rows[in_place], fruits[in_place], frame.stamp)
     if (anew := located & ~matches.in_place).any():
         kalman.restart(tracks, rows[anew], fruits[anew])
         if len(first := rows[anew & np.isnan(tracks.homes[rows, 0])]):

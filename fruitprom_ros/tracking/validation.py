@@ -9,6 +9,7 @@ from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME
 from fruitprom_ros.tracking.matching import clashes
 
 _PLAUSIBLE_SHAPE = (1e-4, 1e7)  # of alpha and beta, outside which a Beta's moments break down
+_LEAST_COVARIANCE = 1e-10 * np.eye(3)  # some publishers leave it at zero
 
 
 def usable_fruits(detections: Detections, min_score: float) -> Fruits:
@@ -31,9 +32,10 @@ def usable_fruits(detections: Detections, min_score: float) -> Fruits:
     placed &= (fruits.diameters > 1e-4) & (fruits.diameters < 10)
     placed &= (np.abs(fruits.covariances) < 1e3).all(axis=(1, 2))
     placed &= (np.einsum("nii->ni", fruits.covariances) >= 0).all(axis=1)
-    for column in (fruits.positions, fruits.covariances, fruits.diameters):
-        column[~placed] = np.nan
-    fruits.covariances[:] += 1e-10 * np.eye(3)  # some publishers leave it at zero
+    if len(unplaced := np.flatnonzero(~placed)):
+        for column in (fruits.positions, fruits.covariances, fruits.diameters):
+            column[unplaced] = np.nan
+    fruits.covariances[:] += _LEAST_COVARIANCE
 
     # Of two boxes on one fruit, the one with the higher score stays.
     rows = np.flatnonzero(placed)
