@@ -64,6 +64,23 @@ def test_a_missing_transform_or_a_dead_detector_leaves_no_picks(probe):
     assert [target.action for target in plans[-1].targets] == [0] * 6
 
 
+@pytest.mark.parametrize("parameters", [{"fixed_frame": "odom"}, {}], ids=["map", "camera"])
+def test_depth_that_is_named_and_never_published_gives_no_pick_and_a_warning(probe, parameters):
+    probe.start("detector", ["depth:=silent"])
+    probe.start("planner", max_age=30, **parameters)
+    probe.connect(with_depth=False)
+
+    def show_colour():
+        frame = replace(wall_frame(), stamp=probe.now(), depth=None, intrinsics=None)
+        return probe.show(frame, PLACED)[1]
+
+    shown = [show_colour() for _ in range(6)]
+    assert not any(targets.picks.any() for targets in shown)
+    assert shown[-1].verdicts.count("no_position") == 2
+    probe.diagnosis("fruit_detector", "no depth has arrived", show_colour)
+    probe.diagnosis("harvest_planner", "NO_DEPTH", show_colour)
+
+
 def test_a_planner_that_has_fallen_behind_takes_every_frame_and_answers_the_newest(probe):
     plans = probe.listen(HarvestPlan, "harvest_plan")
     fruits = probe.create_publisher(FruitArray, "fruits", 10)
