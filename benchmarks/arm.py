@@ -31,6 +31,7 @@ def main() -> None:
         ArmSettings(),
     )
     ripe = ids % 3 == 0
+    looks = np.full(FRUIT, settings.max_looks)[~ripe]
     frame = ids, centres, diameters, view, arm, SECOND, settings, np.ones(FRUIT, bool)
     seen = survey(Surroundings.empty(), *frame)
 
@@ -38,7 +39,7 @@ def main() -> None:
         around = survey(seen, *frame)
         approaches, _ = choose_approaches(around, ids, centres, arm, settings)
         pick_order(centres[ripe], diameters[ripe], approaches[ripe], arm, settings)
-        poses = choose_viewpoints(around, ids[~ripe], centres[~ripe], arm, 2.0, settings)
+        poses = choose_viewpoints(around, ids[~ripe], centres[~ripe], looks, arm, 2.0, settings)
         point_messages(ros_types, approaches, "Vector3")
         pose_messages(ros_types, poses)
 

@@ -22,7 +22,7 @@ from fruitprom_ros.planning.settings import PlannerSettings
 from fruitprom_ros.planning.situation import Situation
 from fruitprom_ros.planning.status import find_status, find_warnings
 from fruitprom_ros.planning.surroundings import Surroundings
-from fruitprom_ros.planning.viewpoints import UP, choose_viewpoints
+from fruitprom_ros.planning.viewpoints import UP, allow_looks, choose_viewpoints
 from fruitprom_ros.tracking.snapshot import Estimates, Snapshot
 
 _ERROR_THAT_REPEATS = 0.003**2 * np.eye(3)  # m^2 that no number of frames averages away
@@ -70,7 +70,9 @@ def make_plan(
     order = _order(fruit, reasons == 0, is_current, distances, approaches, situation, settings)
     fruit, reasons = fruit[order], reasons[order]
     may_be_tried = is_within & (reports.failures < settings.max_failures)
-    wants_a_look = _A_LOOK_MAY_SETTLE[reasons] & may_be_tried[order]
+    chances = decisions.window_probabilities[order]
+    looks = allow_looks(chances, thresholds.min_probability, settings.max_looks)
+    looks *= _A_LOOK_MAY_SETTLE[reasons] & may_be_tried[order]
     if halt:
         reasons[reasons == 0] = Reason.PLAN_HALTED
     if_located = np.where(fruit.located, 1, np.nan)
@@ -85,11 +87,11 @@ def make_plan(
         diameters=fruit.diameters * if_located,
         alpha=fruit.alpha,
         beta=fruit.beta,
-        window_probabilities=decisions.window_probabilities[order],
+        window_probabilities=chances,
         approaches=approaches[order],
         clearances=clearances[order],
         visible_shares=fruit.visible_shares,
-        viewpoints=_viewpoints(fruit, wants_a_look, situation, arm, settings),
+        viewpoints=_viewpoints(fruit, looks, situation, arm, settings),
         owners=reports.owners[order],
         unreachable_by=reports.unreachable_by[order],
     )
@@ -184,14 +186,16 @@ def _order(
 
 
 def _viewpoints(
-    fruit: Estimates, wanted: Array, situation: Situation, arm: Array, settings: PlannerSettings
+    fruit: Estimates, looks: Array, situation: Situation, arm: Array, settings: PlannerSettings
 ) -> Array:
+    """(N, 7) for fruit that has had fewer looks than it is allowed, and otherwise NaN."""
     poses = np.full((len(fruit), 7), np.nan)
-    if wanted.any():
+    if len(wanted := looks.nonzero()[0]):
         poses[wanted] = choose_viewpoints(
             situation.surroundings or Surroundings.empty(),
             fruit.ids[wanted],
             fruit.positions[wanted],
+            looks[wanted],
             arm,
             settings.reach,
             settings,

@@ -11,12 +11,20 @@ from fruitprom_ros.planning.surroundings import Surroundings
 
 UP = np.array([0.0, 0.0, 1.0])  # in a fixed frame, by REP 103
 _FROM_ABOVE = 0.6  # what a view from above gains: fruit colours last at its stalk
+_A_LOOK_MOVES = 0.1  # the probability of being in the window, at most, as a rule
+
+
+def allow_looks(window_probabilities: Array, min_probability: float, max_looks: int) -> Array:
+    """(N,) A fruit that a look has left far from both verdicts would only waste another."""
+    margins = np.minimum(window_probabilities - 0.5, min_probability - window_probabilities)
+    return np.where(margins > _A_LOOK_MOVES, min(max_looks, 1), max_looks)
 
 
 def choose_viewpoints(
     around: Surroundings,
     ids: Array,
     positions: Array,
+    looks_allowed: Array,
     arm: Array,
     reach: float,
     settings: ArmSettings,
@@ -37,7 +45,7 @@ def choose_viewpoints(
     distances, back = lengths(positions - arm)[:, None], settings.look_distance
     reachable = distances**2 + back**2 - 2 * distances * back * directness <= reach**2
     worth = np.where(reachable & settings.is_in_the_cone(directness), worth, 0)
-    offered = (worth.max(axis=1) > 0) & (known.looks < settings.max_looks)
+    offered = (worth.max(axis=1) > 0) & (known.looks < looks_allowed)
     best = worth[offered].argmax(axis=1)
     poses[offered, :3] = positions[offered] - back * DIRECTIONS[best]
     poses[offered, 3:] = _upright_orientations(tuple(up))[best]

@@ -14,7 +14,7 @@ from fruitprom_ros.inference.perception import coarsen
 from fruitprom_ros.planning.approach import choose_approaches, pick_order
 from fruitprom_ros.planning.arm import ArmSettings
 from fruitprom_ros.planning.surroundings import Surroundings, survey
-from fruitprom_ros.planning.viewpoints import choose_viewpoints
+from fruitprom_ros.planning.viewpoints import allow_looks, choose_viewpoints
 from fruitprom_ros.rendering import Light, camera_pose, render
 from fruitprom_ros.rendering.stills import INTRINSICS
 from fruitprom_ros.simulation.gripper import Gripper
@@ -42,7 +42,9 @@ def contacts(row, approach):
 
 
 def viewpoint(around, reach=1.0, settings=SETTINGS):
-    (numbers,) = choose_viewpoints(around, ONE, CENTRE[None], ARM, reach, settings)
+    (numbers,) = choose_viewpoints(
+        around, ONE, CENTRE[None], settings.max_looks, ARM, reach, settings
+    )
     if np.isnan(numbers).all():
         return None
     pose = np.eye(4)
@@ -162,6 +164,12 @@ def test_a_viewpoint_faces_its_fruit_upright_from_above_and_from_a_new_side_each
             around = look(scene(), around, pose)
     assert lines[1][2] < -0.5
     assert viewpoint(around) is None
+
+
+@pytest.mark.parametrize(("max_looks", "expected"), [(3, [3, 3, 1, 3, 3]), (0, [0] * 5)])
+def test_a_fruit_far_from_both_verdicts_gets_only_one_look(max_looks, expected):
+    probabilities = np.array([0.1, 0.55, 0.7, 0.85, 0.99])
+    assert allow_looks(probabilities, 0.9, max_looks).tolist() == expected
 
 
 def test_a_viewpoint_avoids_a_leaf_and_stays_in_reach():
