@@ -89,8 +89,9 @@ $(VENV)/.interfaces: $(VENV)/.libraries CMakeLists.txt $(wildcard msg/* srv/*)
 	$(BIN)/python tools/build_interfaces.py
 	@touch $@
 
-# Ultralytics is AGPL, so it gets a folder of its own that only the benchmarks look in.
+# Ultralytics is AGPL, and NNCF caps libraries that we pin, so they get a folder of their own that
+# only the benchmarks look in.
 $(VENV)/.peers: | $(VENV)/.libraries
-	$(INSTALL) nncf polars requests
-	$(INSTALL) --no-deps --target $(VENV)/peers ultralytics
+	$(INSTALL) polars pydot requests scikit-learn
+	$(INSTALL) --no-deps --target $(VENV)/peers nncf ultralytics
 	@touch $@
