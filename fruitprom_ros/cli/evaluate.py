@@ -82,15 +82,18 @@ def evaluate(
 
 
 def print_metrics(metrics: dict[str, Any], stages: tuple[str, ...]) -> None:
-    from fruitprom_ros.evaluation.report.tables import metric_tables
-    from fruitprom_ros.evaluation.report.wording import OWN_BOXES, OWN_LABELS, safety_lines
+    from fruitprom_ros.evaluation.report import wording
+    from fruitprom_ros.evaluation.report.tables import metric_tables, precision_table
 
     if metrics["labels_are_the_models"]:
-        out.print(OWN_LABELS)
+        out.print(wording.OWN_LABELS, wording.ROUND_TRIP, sep="\n")
+        print_table(*precision_table(metrics).rows)
+        if metrics["uncertainty"]["matched"]:
+            out.print(f"stage accuracy {metrics['uncertainty']['accuracy']:.3f}, against itself")
         return
-    out.print(*safety_lines(metrics["picking"][0]), sep="\n")
+    out.print(*wording.safety_lines(metrics["picking"][0]), sep="\n")
     if metrics["boxes_are_the_models"]:
-        out.print(OWN_BOXES)
+        out.print(wording.OWN_BOXES)
     for table in metric_tables(metrics, stages):
         print_table(*table.rows)
 

@@ -21,7 +21,7 @@ from fruitprom_ros.evaluation.report.page import Report
 from fruitprom_ros.evaluation.report.rows import ReportRows
 from fruitprom_ros.evaluation.report.tables import Table
 from fruitprom_ros.evaluation.report.views import row_views
-from fruitprom_ros.evaluation.report.wording import REASONS, safety_lines
+from fruitprom_ros.evaluation.report.wording import REASONS, ROUND_TRIP, safety_lines
 from fruitprom_ros.maturity import TOMATO_SCALE, Scale, Thresholds
 from fruitprom_ros.models.card import find_model
 from fruitprom_ros.models.storage import load_model, save_model
@@ -200,9 +200,12 @@ def test_the_models_own_labels_claim_nothing_until_they_are_corrected(page, slid
     labels = shutil.move(tmp_path / "run/to_label", tmp_path / "labels")
     result = fruitprom("evaluate", "--data", labels, "--output", tmp_path / "own")
     page.goto((tmp_path / "own/report.html").as_uri())
-    for text in (result.out, page.inner_text("main")):
+    printed, round_trip = result.out.split(ROUND_TRIP)
+    for text in (printed, page.inner_text("main")):
         assert "the model's own" in text
         assert not re.search("in 100|AP|Worst mistakes|accuracy", text)
+    assert "stage accuracy 1.000, against itself" in round_trip
+    assert not re.search("pick|yield|ECE", round_trip)
 
     coco = read_json(file := labels / "annotations/instances_default.json")
     for label in coco["annotations"][:4]:

@@ -25,7 +25,7 @@ _COUNTS = ("right", "wrong", "unmatched", "wrong_pick_rate", "yield")
 
 def metric_tables(metrics: dict[str, Any], stages: Sequence[str]) -> list[Table]:
     """Of the result of `all_metrics`."""
-    tables, uncertainty = [_picking(metrics), _precision(metrics)], metrics["uncertainty"]
+    tables, uncertainty = [_picking(metrics), precision_table(metrics)], metrics["uncertainty"]
     if not uncertainty["matched"]:
         return tables
     confusion = _confusion("label", "model", stages, uncertainty["confusion"])
@@ -63,7 +63,7 @@ def _picking(metrics: dict[str, Any]) -> Table:
     return Table("Picks from single frames", [header, *rows])
 
 
-def _precision(metrics: dict[str, Any]) -> Table:
+def precision_table(metrics: dict[str, Any]) -> Table:
     datasets = metrics.get("datasets", [])
     parts = [*(datasets if len(datasets) > 1 else []), {**metrics, "name": "all"}]
     rows = [

@@ -33,6 +33,7 @@ OWN_LABELS = (
     "These labels are the model's own, with next to nothing corrected, so they measure nothing. "
     "Correct them first."
 )
+ROUND_TRIP = "The model against itself, which shows only whether the files were read as written:"
 OWN_BOXES = "The labels' boxes are the model's own, so AP flatters it. The stages were corrected."
 
 
