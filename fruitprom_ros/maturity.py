@@ -4,6 +4,7 @@ Maturity is a number in [0, 1]. Functions take `alpha` and `beta` as arrays of o
 """
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -128,7 +129,7 @@ class Calibration:
 
 def plain_name(name: str) -> str:
     """'Half-Ripe' and 'halfRipe' -> 'half ripe'."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return " ".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 

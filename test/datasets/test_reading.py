@@ -137,3 +137,7 @@ def test_rules_serve_any_crop():
         ["Pink", "late", "flower"], scale, ["late=crimson..dark", "flower=ignore"]
     )
     assert classes == {"Pink": (0.25, 0.5), "late": (0.5, 1), "flower": None}
+
+
+def test_a_rule_finds_a_name_whose_accents_are_stored_apart():
+    assert map_classes(["mu\u0302r"], TOMATO_SCALE, ["mûr=ripe"]) == {"mu\u0302r": (0.9, 1)}
