@@ -72,11 +72,11 @@ def evaluate(
             for dataset, results in zip(datasets, by_dataset, strict=True)
         ]
         metrics = {"model": model, "stages": scale.stages, "datasets": parts, **overall}
-        print_metrics(metrics, scale.stages)
         if json_draft:
             write_json(json_draft, metrics)
         if folder:
             _write_report(folder, evaluator, metrics)
+    print_metrics(metrics, scale.stages)  # last, so that a closed pipe loses no file
     if output:
         out.print(f"Wrote {output / 'report.html'}")
 

@@ -98,6 +98,14 @@ def test_a_mistake_gives_one_line(photos, monkeypatch, detector, arguments, caus
     assert cause in refusal(*arguments.split())
 
 
+def test_a_closed_pipe_loses_no_report(labelled, tmp_path):
+    command = [*FRUITPROM, "evaluate", "--data", labelled, "--output", tmp_path / "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()  # as `| head -n 1` does
+        process.stdout.close()
+    assert read_json(tmp_path / "out/metrics.json")["images"] == 12
+
+
 def test_help_imports_nothing_heavy():
     code = (
         "import sys, fruitprom_ros.cli.__main__; assert not {'numpy', 'torch', 'cv2'} & "
