@@ -115,15 +115,31 @@ class Detector:
 
     def __call__(self, rgb: Array) -> Fruits:
         """(H, W, 3) uint8 RGB -> its fruit, highest score first, in its own pixels."""
+        return self.decode(rgb, self.infer(rgb))
+
+    def infer(self, rgb: Array) -> list[Array]:
+        """The first half of a call: the network's output for the image, and then for each tile.
+
+        It runs outside the interpreter's lock, so another thread may `decode` meanwhile.
+        """
         if not isinstance(rgb, np.ndarray) or rgb.shape[2:] != (3,) or rgb.dtype != np.uint8:
             got = f"{rgb.shape} {rgb.dtype}" if isinstance(rgb, np.ndarray) else type(rgb).__name__
             raise InputError(f"expected an (H, W, 3) uint8 RGB array, got {got}")
         height, width, _ = rgb.shape
         check_image_size(width, height)
+        tiles = tiling.tiles(width, height, self.settings.tile_size)
+        return [
+            np.copy(self.runtime(part, letterbox_for(*part.shape[1::-1], self.input_size)))
+            for part in (rgb, *(rgb[y0:y1, x0:x1] for x0, y0, x1, y1 in tiles))
+        ]
 
-        candidates = self._candidates(rgb)
+    def decode(self, rgb: Array, outputs: list[Array]) -> Fruits:
+        """The second half, on what `infer` gave for this image."""
+        height, width, _ = rgb.shape
+        candidates = self._candidates(outputs[0], width, height)
         if tiles := tiling.tiles(width, height, self.settings.tile_size):
-            candidates = np.concatenate([candidates, *(self._in_tile(rgb, each) for each in tiles)])
+            pairs = zip(outputs[1:], tiles, strict=True)
+            candidates = np.concatenate([candidates, *(self._in_tile(rgb, *p) for p in pairs)])
         merged = merge_candidates(candidates, self._min_raw_score)
         if len(merged) and is_grey(rgb):  # a black or white frame is no error: it has no fruit
             raise InputError(NEEDS_COLOUR)
@@ -142,14 +158,10 @@ class Detector:
         for width, height in sizes or ((1280, 720), (1280, 960)):
             self(np.zeros((height, width, 3), np.uint8))
 
-    def _candidates(self, rgb: Array) -> Array:
-        """Those that could vote on a fruit, in the pixels of `rgb`."""
-        height, width, _ = rgb.shape
+    def _candidates(self, output: Array, width: int, height: int) -> Array:
+        """Those that could vote on a fruit, in the pixels of the image that gave `output`."""
         letterbox = letterbox_for(width, height, self.input_size)
-        candidates = self.runtime(rgb, letterbox)
-        candidates = select(
-            candidates, candidates[:, 4] >= VOTING_SCORE_SHARE * self._min_raw_score
-        )
+        candidates = select(output, output[:, 4] >= VOTING_SCORE_SHARE * self._min_raw_score)
         xs, ys = candidates.T[0:4:2], candidates.T[1:4:2]
         for ends, side, scaled in zip((xs, ys), (width, height), letterbox.scaled, strict=True):
             ends[:] = np.minimum(np.maximum(ends * (side / scaled), 0), side)
@@ -157,10 +169,10 @@ class Detector:
         is_usable = has_area & np.isfinite(candidates.sum(axis=1))
         return candidates if is_usable.all() else select(candidates, is_usable)
 
-    def _in_tile(self, rgb: Array, tile: tiling.Tile) -> Array:
+    def _in_tile(self, rgb: Array, output: Array, tile: tiling.Tile) -> Array:
         """The candidates that lie whole in the tile, in the pixels of `rgb`."""
         (x0, y0, x1, y1), (height, width, _) = tile, rgb.shape
-        candidates = self._candidates(rgb[y0:y1, x0:x1])
+        candidates = self._candidates(output, x1 - x0, y1 - y0)
         candidates[:, :4] += (x0, y0, x0, y0)
         return select(candidates, tiling.is_whole(candidates[:, :4], tile, width, height))
 

@@ -1,7 +1,7 @@
 """Frames through the detector and the planner, the same way each time.
 
-Only the detector has a thread of its own, since its network runs outside the interpreter's lock.
-Locating and planning are many small NumPy calls, which run slower in two threads than in one.
+Only the network has a thread of its own, since it runs outside the interpreter's lock. Decoding
+its output, locating and planning are many small NumPy calls, which run slower in two threads.
 """
 
 import time
@@ -9,11 +9,11 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import NamedTuple
 
+from fruitprom_ros.arrays import Array
 from fruitprom_ros.camera.frame import SECOND, Frame
 from fruitprom_ros.camera.prefetch import map_ahead
 from fruitprom_ros.camera.transforms import Transform
 from fruitprom_ros.errors import InputError
-from fruitprom_ros.fruits import Fruits
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.perception import perceive
 from fruitprom_ros.planning import Planner
@@ -24,10 +24,10 @@ from fruitprom_ros.replay.stream import StreamLog
 Arrival = tuple[Frame | Unreadable, list[Transform]]  # with the transforms since the one before
 
 
-class _Detected(NamedTuple):
+class _Inferred(NamedTuple):
     frame: Frame | Unreadable
     transforms: list[Transform]
-    fruits: Fruits | None = None  # None for a frame that was dropped
+    outputs: list[Array] | None = None  # None for a frame that was dropped
     seconds: float = 0
 
 
@@ -45,28 +45,39 @@ def steps(
     """
     throttle = Throttle(SECOND / rate if rate else 0)
 
-    def detect(arrival: Arrival) -> _Detected:
+    def infer(arrival: Arrival) -> _Inferred:
         frame, since = arrival
         if isinstance(frame, Unreadable):
-            return _Detected(frame, since)
+            return _Inferred(frame, since)
         score_labels(frame)
         if not throttle.admits(frame.stamp):
-            return _Detected(frame, since)
+            return _Inferred(frame, since)
         started = time.perf_counter()
         try:
-            return _Detected(frame, since, detector(frame.rgb), time.perf_counter() - started)
+            return _Inferred(frame, since, detector.infer(frame.rgb), time.perf_counter() - started)
         except InputError as error:
-            return _Detected(Unreadable(frame.source, frame.stamp, str(error)), since)
+            return _Inferred(_refused(frame, error), since)
 
     transforms: list[Transform] = []
-    with closing(map_ahead(detect, arrivals, threads=1)) as detected:
-        for frame, since, fruits, seconds in detected:
+    with closing(map_ahead(infer, arrivals, threads=1)) as inferred:
+        for frame, since, outputs, seconds in inferred:
             transforms += since
-            log.count(frame, is_processed=fruits is not None)
-            if isinstance(frame, Frame) and fruits is not None:
-                started = time.perf_counter()
-                detections = perceive(detector, frame, fruits)
-                plan = planner.step(detections, transforms)
-                seconds += time.perf_counter() - started
-                yield Step(frame, transforms, detections, planner.snapshot, plan, seconds)
-                transforms = []
+            if isinstance(frame, Unreadable) or outputs is None:
+                log.count(frame, is_processed=False)
+                continue
+            started = time.perf_counter()
+            try:
+                fruits = detector.decode(frame.rgb, outputs)
+            except InputError as error:
+                log.count(_refused(frame, error), is_processed=False)
+                continue
+            log.count(frame, is_processed=True)
+            detections = perceive(detector, frame, fruits)
+            plan = planner.step(detections, transforms)
+            seconds += time.perf_counter() - started
+            yield Step(frame, transforms, detections, planner.snapshot, plan, seconds)
+            transforms = []
+
+
+def _refused(frame: Frame, error: InputError) -> Unreadable:
+    return Unreadable(frame.source, frame.stamp, str(error))

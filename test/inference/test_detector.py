@@ -68,6 +68,13 @@ def test_a_view_with_negative_strides_gives_the_same_fruit(detector):
     assert (detector(rgb[..., ::-1].copy()[..., ::-1]).boxes == detector(rgb).boxes).all()
 
 
+def test_the_networks_output_can_be_decoded_after_it_has_run_again(detector):
+    rgb = wall_frame().rgb
+    outputs = detector.infer(rgb)
+    detector.infer(np.zeros_like(rgb))
+    assert_agree(detector(rgb), detector.decode(rgb, outputs), 0.9999, 0)
+
+
 def test_the_compiled_runtimes_agree_with_eager_torch(detector):
     rgb = wall_frame(count=20).rgb
     expected = Detector.load(device="eager")(rgb)

@@ -98,6 +98,15 @@ def test_gaps_missing_depth_and_missing_transforms_are_reported(tmp_path):
     assert "In 1 of 11 frames, no picks: the transform" in result.err
 
 
+def test_a_grey_frame_is_counted_as_unreadable_and_the_rest_are_used(tmp_path):
+    steps = list(slide())
+    frame, transforms = steps[3]
+    steps[3] = replace(frame, rgb=np.dstack([frame.rgb[..., 0]] * 3)), transforms
+    summary, result = replay(write_bag(tmp_path / "bag", steps), tmp_path / "out")
+    assert (summary["stream"]["processed"], summary["stream"]["unreadable"]) == (11, 1)
+    assert "needs colour" in result.err
+
+
 def test_a_body_frame_gives_the_true_positions(output, tmp_path):
     to_body, to_optical = [0, 0, 0, 0.5, -0.5, 0.5, 0.5], [0, 0, 0, -0.5, 0.5, -0.5, 0.5]
     mounts = [("base", "body", None, to_body), ("body", "camera", None, to_optical)]
