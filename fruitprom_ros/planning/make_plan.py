@@ -26,7 +26,7 @@ from fruitprom_ros.planning.viewpoints import UP, allow_looks, choose_viewpoints
 from fruitprom_ros.tracking.snapshot import Estimates, Snapshot
 
 _ERROR_THAT_REPEATS = 0.003**2 * np.eye(3)  # m^2 that no number of frames averages away
-_UP_IN_THE_IMAGE = np.array([0.0, -1.0, 0.0])
+_UP_IN_THE_IMAGE = (0.0, -1.0, 0.0)
 _A_LOOK_MAY_SETTLE = np.isin(
     np.arange(len(Reason)),
     [
@@ -73,6 +73,7 @@ def make_plan(
     chances = decisions.window_probabilities[order]
     looks = allow_looks(chances, thresholds.min_probability, settings.max_looks)
     looks *= _A_LOOK_MAY_SETTLE[reasons] & may_be_tried[order]
+    looks *= (reasons != Reason.UNCERTAIN) | needs_a_way[order]
     if halt:
         reasons[reasons == 0] = Reason.PLAN_HALTED
     if_located = np.where(fruit.located, 1, np.nan)

@@ -59,6 +59,13 @@ def test_a_way_is_worked_out_only_for_fruit_that_may_be_wanted(stage):
     assert stage.show().targets.verdicts == ["PICK"]
 
 
+def test_an_uncertain_fruit_gets_a_viewpoint_only_if_it_may_be_in_the_window():
+    vaguely_green, vaguely_red = (1.0, 4.0), (4.0, 1.0)
+    targets = by_x(Rig().see(THREE[:2], [vaguely_green, vaguely_red]))
+    assert targets.verdicts == ["uncertain"] * 2
+    assert targets.has_viewpoint.tolist() == [False, True]
+
+
 def test_with_no_depth_grid_the_approach_is_the_line_of_sight_and_is_marked_unchecked():
     targets = Rig().see(THREE).targets
     lines = targets.positions / np.linalg.norm(targets.positions, axis=1, keepdims=True)
