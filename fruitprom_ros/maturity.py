@@ -103,13 +103,14 @@ class Thresholds:
         """For a window that nothing was calibrated for. A wider one has room for a wider Beta."""
         return cls(window, round(0.08 + 0.2 * (window[1] - window[0]), 3), min_probability=0.9)
 
-    def gates(self, alpha: Array, beta: Array) -> tuple[Array, Array]:
+    def gates(self, alpha: Array, beta: Array, within: Array | None = None) -> tuple[Array, Array]:
         """Whether each fruit is narrow enough, and likely enough to be in the window.
 
-        A fruit is picked only if both hold. NaN passes neither.
+        A fruit is picked only if both hold. NaN passes neither. `within` is its mass in the window,
+        if that is known already.
         """
-        likely = mass(alpha, beta, *self.window) >= self.min_probability
-        return std(alpha, beta) <= self.max_std, likely
+        within = mass(alpha, beta, *self.window) if within is None else within
+        return std(alpha, beta) <= self.max_std, within >= self.min_probability
 
 
 @dataclass(frozen=True)

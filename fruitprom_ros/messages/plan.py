@@ -1,6 +1,6 @@
 """A Plan as HarvestPlan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -22,7 +22,8 @@ from fruitprom_ros.planning.plan import REASON_NAMES, Plan, Targets
 _xyz, _xyzw = attrgetter(*"xyz"), attrgetter(*"xyzw")
 
 
-def harvest_plan(types: Types, plan: Plan) -> Any:
+def harvest_plan(types: Types, plan: Plan, spare: Sequence[Any] = ()) -> Any:
+    """`spare` HarvestTargets are overwritten, which is much quicker than building new ones."""
     target, targets = types("fruitprom_ros/HarvestTarget"), plan.targets
     stages = plan.scale.probabilities(targets.alpha, targets.beta)
     times = {stamp: time_message(types, stamp) for stamp in set(targets.stamps.tolist())}
@@ -48,6 +49,11 @@ def harvest_plan(types: Types, plan: Plan) -> Any:
         "owner": targets.owners,
         "unreachable_by": [list(arms) for arms in targets.unreachable_by],
     }
+    rows, messages = named_rows(columns), list(spare[: len(targets)])
+    for message, fields in zip(messages, rows, strict=False):
+        for name, value in fields.items():
+            setattr(message, name, value)
+    messages += [target(**fields) for fields in rows[len(messages) :]]
     return types("fruitprom_ros/HarvestPlan")(
         header=header_message(types, plan.stamp, plan.frame_id),
         status=plan.status.value,
@@ -55,7 +61,7 @@ def harvest_plan(types: Types, plan: Plan) -> Any:
         stage_names=list(plan.scale.stages),
         thresholds=thresholds_message(types, plan.thresholds),
         omitted=plan.omitted,
-        targets=[target(**fields) for fields in named_rows(columns)],
+        targets=messages,
     )
 
 

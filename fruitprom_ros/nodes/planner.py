@@ -54,6 +54,7 @@ class HarvestPlanner(ManagedNode):
         self.create_service(MapFile, "load_map", partial(self._on_map_file, self._load))
         self._claims_file = ClaimsFile(self.get_fully_qualified_name(), self.planner)
         self._when_idle, self._published_at = WhenIdle(self, self._catch_up), 0.0
+        self._sent = HarvestPlan()
 
     def load(self) -> None:
         try:
@@ -147,7 +148,8 @@ class HarvestPlanner(ManagedNode):
         return plan.stamp
 
     def _send(self, plan: Plan) -> None:
-        self._plans.publish(harvest_plan(ros_types, plan))
+        self._sent = harvest_plan(ros_types, plan, spare=self._sent.targets)
+        self._plans.publish(self._sent)
         self._published_at = time.monotonic()
         for build, publisher in self._other_forms.items():
             if publisher.get_subscription_count():

@@ -24,6 +24,6 @@ def decide(
     below, not_above = special.betainc(alpha, beta, np.array(thresholds.window)[:, None])
     sides = np.full(len(alpha), Reason.UNCERTAIN.value)
     sides[below > 0.5], sides[not_above < 0.5] = Reason.UNRIPE, Reason.OVERRIPE
-    narrow, likely = thresholds.gates(alpha, beta)
+    narrow, likely = thresholds.gates(alpha, beta, within := not_above - below)
     reasons = np.where(narrow, np.where(likely, obstacles, sides), Reason.UNCERTAIN.value)
-    return Decisions(reasons, not_above - below, sides)
+    return Decisions(reasons, within, sides)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from fruitprom_ros.arrays import Array, Rows, lengths
 from fruitprom_ros.camera.frame import SECOND
@@ -169,7 +169,7 @@ def _gaps_to_other_fruit(
     (fruit, ways), count = paths, min(_NEIGHBOURS, len(positions) - 1)
     if not count:
         return np.full(len(fruit), np.inf)
-    distances, others = KDTree(positions).query(positions, np.arange(2, count + 2))
+    distances, others = cKDTree(positions).query(positions, np.arange(2, count + 2))
     offsets = (positions - positions[others.T]).astype(np.float32)
     radii, distances = radii.astype(np.float32), distances.T.astype(np.float32)
     along = (offsets @ DIRECTIONS.T)[:, fruit, ways]  # (neighbours, P) back from the fruit's centre

@@ -1,6 +1,6 @@
 """Where to put the camera next, to settle a fruit that is uncertain, hidden or blocked."""
 
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,7 +9,7 @@ from fruitprom_ros.arrays import Array, lengths
 from fruitprom_ros.planning.arm import DIRECTIONS, ArmSettings, alignments
 from fruitprom_ros.planning.surroundings import Surroundings
 
-UP = np.array([0.0, 0.0, 1.0])  # in a fixed frame, by REP 103
+UP = (0.0, 0.0, 1.0)  # in a fixed frame, by REP 103
 _FROM_ABOVE = 0.6  # what a view from above gains: fruit colours last at its stalk
 _A_LOOK_MOVES = 0.1  # the probability of being in the window, at most, as a rule
 
@@ -28,7 +28,7 @@ def choose_viewpoints(
     arm: Array,
     reach: float,
     settings: ArmSettings,
-    up: Array = UP,
+    up: tuple[float, ...] = UP,
 ) -> Array:
     """(N, 7) poses of the optical frame, as x, y, z and a quaternion x, y, z, w. NaN is none.
 
@@ -36,27 +36,28 @@ def choose_viewpoints(
     round a sphere brings skin into view in proportion to the angle, so a line of sight is worth
     its angle from the nearest earlier one, times the share of it that is likely to be open.
     """
-    poses = np.full((len(ids), 7), np.nan)
     known, directness = around.of(ids), alignments(arm, positions)
-    room = (known.least + known.most.clip(max=settings.max_clearance)) / 2
-    worth = np.arccos(known.viewed.clip(-1, 1)) * (room / settings.gripper_radius).clip(0.05, 1)
-    worth *= 1 - _FROM_ABOVE * (DIRECTIONS @ up)
+    room = known.least + np.minimum(known.most, settings.max_clearance)
+    openness = (room / settings.max_clearance).clip(0.05, 1)
+    poses, preferences = _looks_at_the_origin(settings.look_distance, up)
+    worth = np.arccos(known.viewed.clip(-1, 1)) * openness * preferences
 
-    distances, back = lengths(positions - arm)[:, None], settings.look_distance
-    reachable = distances**2 + back**2 - 2 * distances * back * directness <= reach**2
-    worth = np.where(reachable & settings.is_in_the_cone(directness), worth, 0)
-    offered = (worth.max(axis=1) > 0) & (known.looks < looks_allowed)
-    best = worth[offered].argmax(axis=1)
-    poses[offered, :3] = positions[offered] - back * DIRECTIONS[best]
-    poses[offered, 3:] = _upright_orientations(tuple(up))[best]
-    return poses
+    # By the law of cosines, a viewpoint is in reach from this alignment on.
+    distances, back = lengths(positions - arm), settings.look_distance
+    least = (distances**2 + (back**2 - reach**2)) / (2 * back * np.maximum(distances, 1e-9))
+    worth *= settings.is_in_the_cone(directness) & (directness >= least[:, None])
+    poses = poses.take(best := worth.argmax(axis=1), axis=0)
+    poses[:, :3] += positions
+    is_offered = (worth[np.arange(len(ids)), best] > 0) & (known.looks < looks_allowed)
+    return np.where(is_offered[:, None], poses, np.nan)
 
 
-@cache
-def _upright_orientations(up: tuple[float, ...]) -> Array:
-    """(D, 4) quaternions of an optical frame that faces along each direction."""
+@lru_cache(maxsize=8)
+def _looks_at_the_origin(distance: float, up: tuple[float, ...]) -> tuple[Array, Array]:
+    """The upright pose (D, 7) that faces it along each direction, and a weight (D,) for each."""
     forward = DIRECTIONS.astype(float)
     right = np.cross(forward, up)
     right /= lengths(right)[:, None]
     axes = np.stack([right, np.cross(forward, right), forward], axis=2)
-    return np.asarray(Rotation.from_matrix(axes).as_quat())
+    poses = np.hstack([-distance * forward, Rotation.from_matrix(axes).as_quat()])
+    return poses, (1 - _FROM_ABOVE * (forward @ up)).astype(np.float32)

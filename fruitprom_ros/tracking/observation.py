@@ -90,7 +90,7 @@ def observe(
     """Move `camera` on by a frame, of which `fruits` are the detections to use."""
     is_mapped, pose = pose is not None, np.eye(4) if pose is None else pose
     earlier = pose if camera.pose is None else camera.pose
-    jolt, rotation = camera.jolt(pose, detections.stamp), pose[:3, :3]
+    jolt = camera.jolt(pose, detections.stamp)
     camera.step, camera.period = pose[:3, 3] - earlier[:3, 3], detections.stamp - camera.stamp
     camera.pose, camera.stamp = pose, detections.stamp
     camera.frames += 1
@@ -106,10 +106,7 @@ def observe(
         has_depth=detections.depth is not None,
         view=DepthView(grid, pose) if grid else None,
         image_size=(max(detections.width, 1), max(detections.height, 1)),
-        fruits=fruits.replace(
-            positions=fruits.positions @ rotation.T + pose[:3, 3],
-            covariances=rotation @ fruits.covariances @ rotation.T,
-        ),
+        fruits=_in_map(fruits, pose) if is_mapped else fruits,
         in_camera=fruits.positions,
         is_close_up=is_close_up(fruits, detections),
         held=held,
@@ -132,6 +129,14 @@ def lacks_depth(detections: Detections) -> bool:
     if grid is None:
         return bool(detections.depth_problem or len(fruits))
     return bool(np.isnan(grid.depths).all() and not is_close_up(fruits, detections).any())
+
+
+def _in_map(fruits: Fruits, pose: Array) -> Fruits:
+    rotation = pose[:3, :3]
+    return fruits.replace(
+        positions=fruits.positions @ rotation.T + pose[:3, 3],
+        covariances=rotation @ fruits.covariances @ rotation.T,
+    )
 
 
 def _without_depth(

@@ -120,6 +120,14 @@ def test_depth_approaches_and_viewpoints_survive_the_wire(staged, source):
     assert_same_rows(plan.targets, read_targets(message))
 
 
+@pytest.mark.parametrize("spare_count", [1, 3, 6])
+def test_spare_messages_keep_nothing_of_their_earlier_plan(staged, spare_count):
+    plan, _ = staged
+    earlier = replace(plan, targets=plan.targets[np.resize([2, 0, 1], spare_count)])
+    message = harvest_plan(ros_types, plan, spare=harvest_plan(ros_types, earlier).targets)
+    assert repr(message) == repr(harvest_plan(ros_types, plan))
+
+
 @pytest.mark.parametrize(("field", "value"), [("width", 7), ("fx", 0.0), ("cy", np.nan)])
 def test_a_malformed_depth_grid_is_refused(staged, field, value):
     message = fruit_array(ros_types, staged[1])
