@@ -8,10 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from bisect import bisect
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -23,73 +21,19 @@ from fruitprom_ros.msg import FruitArray, HarvestPlan
 from fruitprom_ros.srv import ReportPick
 from rclpy.executors import SingleThreadedExecutor
 from rosgraph_msgs.msg import Clock
-from scipy.spatial.distance import cdist
 from sensor_msgs.msg import Image
+from soak_camera import HAZARDS, USUAL, run_camera
+from soak_logbook import FRAMES_ALLOWED, Logbook
 from std_msgs.msg import Header, String
 
-from fruitprom_ros.arrays import Array
-from fruitprom_ros.camera.frame import SECOND, Depth
+from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.camera.stamps import stamp_of
 from fruitprom_ros.cli.options import print_table
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.messages.common import time_message
-from fruitprom_ros.messages.sensors import camera_messages
-from fruitprom_ros.nodes.running import ros_types, tune_dds, wall_timer
-from fruitprom_ros.planning import PlannerSettings
-from fruitprom_ros.rendering.wall import wall_of_fruit
-from fruitprom_ros.simulation.benchmark import bench_frame
+from fruitprom_ros.nodes.running import ros_types, tune_dds
 
-IN_FLIGHT = 0.25  # s that a tick of the clock may take to reach the planner
 RECOVERY_LIMIT, GROWTH_LIMIT = 2.0, 0.05
-FRAMES_ALLOWED = 5  # for a PICK to end
-JUMP = np.array([0.08, 0, 0])  # m
-
-CENTRES = wall_of_fruit(1280, 720, 50)[2]  # ripe, green and half-ripe in turn
-NOWHERE = np.full((1, 3), np.inf)
-HAZARDS = {  # where a PICK may be while each lasts
-    "fruit taken": NOWHERE,
-    "colours swapped": np.delete(CENTRES, np.s_[::3], axis=0),
-    "lens covered": NOWHERE,
-    "picture frozen": NOWHERE,
-    "depth lost": NOWHERE,
-    "odometry jumped": CENTRES[::3] + JUMP,
-    "odometry jumped with no depth": CENTRES[::3] + JUMP,
-}
-USUAL = "usual"
-
-
-class Logbook:
-    """What the camera, the clock and the planner sent, and when.
-
-    Judging from that, and not from when messages arrive here, keeps this process's own delays out.
-    """
-
-    def __init__(self) -> None:
-        self.scenes: dict[int, str] = {}  # by stamp
-        self.ticks: list[tuple[int, int]] = []  # when each was sent, and its simulated time
-        self.plans: list[tuple[int, int, Array]] = []  # when, its stamp, and its picks (N, 3)
-
-    def frames_of(self, scene: str, since: int) -> int:
-        """How many frames of a scene the plans from index `since` on have answered."""
-        return len({stamp for _, stamp, _ in self.plans[since:] if self.scenes.get(stamp) == scene})
-
-    def stale_picks(self) -> Counter[str]:
-        """The plans that held one, by cause."""
-        causes = Counter("too old" for plan in self.plans if self._is_too_old(*plan))
-        known = (plan for plan in self.plans if plan[1] in self.scenes)
-        for scene, plans in itertools.groupby(known, lambda plan: self.scenes[plan[1]]):
-            frames = set()
-            for _, stamp, picks in plans:
-                frames.add(stamp)
-                errors = cdist(picks, HAZARDS.get(scene, CENTRES[::3])).min(axis=1)
-                causes[scene] += len(frames) >= FRAMES_ALLOWED and bool((errors > 0.015).any())
-        return +causes
-
-    def _is_too_old(self, sent: int, stamp: int, picks: Array) -> bool:
-        """By every tick that may have been the planner's latest."""
-        first, last = (bisect(self.ticks, (sent - ago,)) for ago in (IN_FLIGHT * SECOND, 0))
-        ages = [abs(now - stamp) for _, now in self.ticks[max(first - 1, 0) : last]]
-        return len(picks) > 0 and min(ages) > PlannerSettings.max_age * SECOND
 
 
 class Soak:
@@ -225,44 +169,6 @@ class Soak:
         recovered = max(map(max, self.recoveries.values())) < RECOVERY_LIMIT
         flat = all(end[name] < (1 + GROWTH_LIMIT) * warm[name] for name in end)
         return recovered and flat and not (stale or self.crashes)
-
-
-def run_camera(node: Any) -> None:
-    """It shows what `scene` names, and says so on `shown`. SIGUSR1 switches corruption."""
-    camera, frame, scene = harness.Camera(node), bench_frame(1280, 720, 50), String(data=USUAL)
-    usual, frames = camera.messages, itertools.count()
-    changed = {
-        "fruit taken": bench_frame(1280, 720, 0),
-        "colours swapped": replace(frame, rgb=frame.rgb[..., [1, 0, 2]]),
-        "lens covered": replace(frame, rgb=frame.rgb // 64),
-        "depth lost": replace(frame, depth=Depth(np.zeros((720, 1280), np.float32))),
-    }
-    scenes = {name: usual | camera_messages(ros_types, each) for name, each in changed.items()}
-
-    shown, says = Header(), node.create_publisher(Header, "shown", 100)
-
-    def publish() -> None:
-        if node.get_clock().now().to_msg() == shown.stamp:
-            return  # the clock has stalled
-        name, is_new = scene.data, scene.data != shown.frame_id
-        camera.messages = scenes.get("depth lost" if is_new and "no depth" in name else name, usual)
-        odometry = camera.messages["/tf"].transforms[0].transform.translation
-        if name == "picture frozen":
-            odometry.x += 0.005
-        else:
-            odometry.x = float(JUMP[0] * name.startswith("odometry jumped"))
-            camera.messages["image"].data[0] = next(frames) % 16  # as a sensor's noise does
-        shown.stamp, shown.frame_id = camera.publish(), name
-        says.publish(shown)
-
-    def switch(*_: object) -> None:
-        image = usual["image"]
-        image.height = 9999 if image.height == 720 else 720
-
-    node.create_subscription(String, "scene", lambda m: setattr(scene, "data", m.data), 1)
-    signal.signal(signal.SIGUSR1, switch)
-    wall_timer(node, 1 / harness.RATE, publish)
-    rclpy.spin(node)
 
 
 def run_subscriber(node: Any) -> None:
