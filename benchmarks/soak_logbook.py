@@ -32,7 +32,8 @@ class Logbook:
 
     def stale_picks(self) -> Counter[str]:
         """The plans that held one, by cause."""
-        causes = Counter("too old" for plan in self.plans if self._is_too_old(*plan))
+        ages = (self._age(sent, stamp) for sent, stamp, picks in self.plans if len(picks))
+        causes = Counter(f"{age:.1f} s old" for age in ages if age > PlannerSettings.max_age)
         known = (plan for plan in self.plans if plan[1] in self.scenes)
         for scene, plans in itertools.groupby(known, lambda plan: self.scenes[plan[1]]):
             frames = set()
@@ -42,8 +43,7 @@ class Logbook:
                 causes[scene] += len(frames) >= FRAMES_ALLOWED and bool((errors > 0.015).any())
         return +causes
 
-    def _is_too_old(self, sent: int, stamp: int, picks: Array) -> bool:
-        """By every tick that may have been the planner's latest."""
+    def _age(self, sent: int, stamp: int) -> float:
+        """s, the least by any tick that may have been the planner's latest."""
         first, last = (bisect(self.ticks, (sent - ago,)) for ago in (IN_FLIGHT * SECOND, 0))
-        ages = [abs(now - stamp) for _, now in self.ticks[max(first - 1, 0) : last]]
-        return len(picks) > 0 and min(ages) > PlannerSettings.max_age * SECOND
+        return min(abs(now - stamp) for _, now in self.ticks[max(first - 1, 0) : last]) / SECOND
