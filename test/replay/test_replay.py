@@ -141,6 +141,19 @@ def test_misleading_input_gives_no_pick_and_one_cause(tmp_path, spoil, cause):
     assert warning in html.unescape((tmp_path / "out/report.html").read_text())
 
 
+def test_a_spell_of_bad_pictures_from_a_fast_camera_is_counted_to_its_end(tmp_path):
+    good = wall_frame()
+    pictures = [good.rgb] * 6 + [good.rgb // 20] * 8 + [good.rgb] * 4
+    steps = [
+        (replace(good, rgb=rgb, stamp=START + index * PERIOD // 3), [])
+        for index, rgb in enumerate(pictures)
+    ]
+    _, result = replay(write_bag(tmp_path / "bag", steps), tmp_path / "out")
+    assert (
+        "In 8 of 18 frames, the model cannot be trusted on the picture: it is black" in result.err
+    )
+
+
 def test_a_bare_camera_gives_targets_with_no_position(tmp_path):
     bag = write_bag(
         tmp_path / "bag",
