@@ -1,6 +1,5 @@
-"""`grade` against `replay` on a ten-minute bag, and `evaluate` at one and ten times its size."""
+"""`grade` against `replay` on a ten-minute bag."""
 
-import shutil
 import sys
 import tempfile
 from contextlib import closing
@@ -13,16 +12,16 @@ from fruitprom_ros.camera.frame import SECOND, Depth, Frame
 from fruitprom_ros.camera.photos import encode_photo
 from fruitprom_ros.camera.transforms import pose_of
 from fruitprom_ros.cli.options import print_table
-from fruitprom_ros.maturity import TOMATO_SCALE
+from fruitprom_ros.inference import Detector
 from fruitprom_ros.messages.sensors import camera_messages
 from fruitprom_ros.recordings.writing import BagWriter, bag_types
 from fruitprom_ros.rendering.renderer import Light, camera_pose, render
 from fruitprom_ros.rendering.row import FRUIT_HEIGHT, RowPlan, grow_row
 from fruitprom_ros.rendering.stills import INTRINSICS
-from fruitprom_ros.training.rendered import rendered_dataset
 
 FRAMES, RATE, STEP = 6000, 10, 0.03  # Hz, and m between frames
-RENDERED, PHOTOS = 150, 50
+RENDERED = 150  # frames
+JOBS = ("grade", "replay")
 
 
 def write_drive(path: Path, frames: int) -> None:
@@ -50,18 +49,11 @@ def _pose(index: int) -> np.ndarray:
 
 def main(folder: Path, frames: int = FRAMES) -> None:
     write_drive(folder / "bag", frames)
-    rendered_dataset(folder / "0", PHOTOS, TOMATO_SCALE, seed=5)
-    copies = [shutil.copytree(folder / "0", folder / str(index)) for index in range(1, 11)]
-    data = [part for copy in copies for part in ("--data", copy)]
-    command("evaluate", *data[:2])  # compiles the model, if it has not been
-    jobs = {
-        f"grade, {frames} frames": ["grade", folder / "bag"],
-        f"replay, {frames} frames": ["replay", folder / "bag"],
-        f"evaluate, {PHOTOS} photos": ["evaluate", *data[:2]],
-        f"evaluate, {10 * PHOTOS} photos": ["evaluate", *data],
-    }
-    rows = ([name, *command(*job, "--output", folder / name)] for name, job in jobs.items())
-    print_table(["", *COLUMNS], *rows)
+    Detector.load()  # compiles the model, if it has not been
+    print_table(
+        [f"{frames} frames", *COLUMNS],
+        *([job, *command(job, folder / "bag", "--output", folder / job)] for job in JOBS),
+    )
 
 
 if __name__ == "__main__":
