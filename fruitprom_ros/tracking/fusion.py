@@ -37,8 +37,18 @@ class Viewpoints(Rows):
         means, variances = np.full(shape, 0.5), np.full(shape, 1 / 12)
         return cls(np.zeros((*shape, 3)), frames, stamps, misses, means, variances)
 
-    def add(self, alpha: Array, beta: Array, directions: Array, stamp: int, memory: int) -> Array:
+    def add(
+        self,
+        alpha: Array,
+        beta: Array,
+        directions: Array,
+        stamp: int,
+        memory: int,
+        may_be_another: Array | bool = False,
+    ) -> Array:
         """Take a frame of each fruit, seen along `directions` (N, 3).
+
+        One that `may_be_another` (N,) keeps no earlier view.
 
         Gives (N,) whether it starts again: its views are older than `memory` ns, or it looks so
         different from a side that it was seen from that it must be another fruit.
@@ -53,7 +63,7 @@ class Viewpoints(Rows):
 
         change = mean - self.means[slot]
         starts_again = ~used.any(axis=1) | (~is_new & (np.abs(change) > _ANOTHER_FRUIT))
-        self.frames[starts_again] = 0
+        self.frames[starts_again | may_be_another] = 0
         frames = np.where(is_new, 1, self.frames[slot] + 1)
         share = np.maximum(1 / frames, _MIN_SHARE_OF_NEWEST)
         earlier = self.variances[slot] + share * change**2

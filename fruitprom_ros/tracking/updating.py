@@ -95,7 +95,9 @@ def _from_size(frame: Observation, diameters: Array) -> Array:
 def _update_maturity(tracks: Tracks, frame: Observation, rows: Array) -> None:
     alpha, beta, viewpoints = frame.fruits.alpha, frame.fruits.beta, tracks.viewpoints[rows]
     directions = _directions(tracks, frame, rows)
-    starts_again = viewpoints.add(alpha, beta, directions, frame.stamp, frame.memory)
+    # A neighbour may have swung into the place of a fruit that was picked, or seen to be gone.
+    had_left = (tracks.states[rows] == PICKED) | (tracks.gone_frames[rows] > 0)
+    starts_again = viewpoints.add(alpha, beta, directions, frame.stamp, frame.memory, had_left)
     tracks.viewpoints[rows] = viewpoints
     tracks.alpha[rows], tracks.beta[rows] = viewpoints.fused(alpha, beta, frame.stamp, frame.memory)
     tracks.firm_frames[rows[starts_again]] = 0

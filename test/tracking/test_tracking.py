@@ -1,5 +1,7 @@
 """The tracker's parts, each against an independent reference or a case that only it explains."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -175,3 +177,27 @@ def test_a_blind_camera_ends_only_its_own_picks():
     plan = rig.see(THREE[1:2], camera="left", is_blank=True)  # what it finds there is noise
     assert (plan.status, by_x(plan).verdicts) == (Status.OK, ["camera_blind", "PICK"])
     assert "'left' is blank" in plan.status_text
+
+
+@pytest.mark.parametrize("how", ["picked", "seen through"])
+def test_a_paler_fruit_in_the_same_place_is_not_picked_on_the_first_ones_views(how):
+    stage = Stage(link := IdealLink())
+    stage.hang("fruit", (0, 0.5, 0))
+    stage.camera = np.array([-0.2, 0, 0])
+    stage.show(3)
+    stage.move((0.2, 0, 0), 12)
+    id_ = stage.target("fruit")
+    if how == "picked":
+        assert stage.report(id_, Outcome.STARTED)
+        assert stage.report(id_, Outcome.PICKED)
+    else:
+        del stage.fruit["fruit"]
+        stage.show()
+        stage.hang("fruit", (0, 0.5, 0))
+
+    # Too like the first to contradict it, and too pale to be picked on its own.
+    paler = {"alpha": np.array([14.0]), "beta": np.array([0.9])}
+    link.edit = lambda detections: replace(detections, fruits=detections.fruits.replace(**paler))
+    for _ in range(12):
+        assert not stage.show().targets.picks.any()
+    assert stage.verdict(stage.target("fruit")) == "uncertain"
