@@ -1,34 +1,15 @@
-# The bundled RT-DETRv2. It needs a GPU, and goes on from the model of commit 524e930, whose recipes
-# are there:
-#   git show 524e930:fruitprom_ros/models/weights/tomato-rtdetr.safetensors > first.safetensors
-#   fruitprom train training/recipes/tomato-rtdetr.yaml --no-fruit NO_FRUIT \
-#     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
+# The bundled RT-DETRv2. It learnt on the frozen backbone of an earlier `tomato`, whose licence and
+# credit it inherits, so this recipe gives a like model and not the same one.
+#   fruitprom train training/recipes/tomato-rtdetr.yaml --data LABORO --data TOMATOD --data PLANTFACTORY
 network: rtdetr-small
-start_from: first.safetensors
-classes: [tomato=unripe..ripe, peduncle=ignore]
-colour_labels: true
-own_cuts: true
-licence: CC BY-NC-SA 4.0
-credit: >-
-  Trained on Laboro Tomato (Laboro.AI Inc., CC BY-NC-SA 4.0), tomatOD (Tsironis, Bourou and
-  Stentoumis 2020, CC BY-NC-SA 4.0), TomatoPlantfactoryDataset (Wu, Liu, Sun and Wang 2023, CC BY
-  4.0) and Tomato Detection (andrewmvd, CC0). Its negatives were permissively licensed photographs
-  with no fruit, and the Strawberry dataset for object detection (Pastell, Lemsalu and Bloch, CC
-  BY 4.0).
-wrong_pick_limit: 0.1
-steps: 6000
-validate_every: 2000
-batch_size: 32
+head: interval
+start_from: tomato
+backbone_rate: 0
+steps: 3000
+batch_size: 16
+crop_size: 320
 learning_rate: 0.001
-weight_decay: 0.03
-freeze_stem: false
-negative_share: 0.25
+weight_decay: 0.01
+validate_every: 750
 rendered_share: 0.1
-mosaic_share: 0.4
-paste_share: 0.4
-clutter_share: 0.45
-tilt_share: 0.3
-max_zoom: 2.2
-distant_share: 0.08
-close_up_every: 4
-cached_photos: 4000
+clutter_share: 0

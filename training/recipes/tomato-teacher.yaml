@@ -1,4 +1,4 @@
-# The teacher of tomato.yaml. It needs a GPU.
+# The teacher of tomato-light.yaml. It needs a GPU.
 #   fruitprom train training/recipes/tomato-teacher.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
 network: dense-large
