@@ -1,24 +1,24 @@
-# The bundled `tomato-open`, from data that allows commercial use.
+# The bundled `tomato-open`. It goes on from that of commit 81da22c, whose recipe is there:
+#   git show 81da22c:fruitprom_ros/models/weights/tomato-open.safetensors \
+#     > first-tomato-open.safetensors
 #   fruitprom train training/recipes/tomato-open.yaml --no-fruit NO_FRUIT \
 #     --data GREENHOUSE --data PLANTFACTORY --other-crop STRAWBERRY
+start_from: first-tomato-open.safetensors
 classes: [tomato=unripe..ripe, peduncle=ignore]
 colour_labels: true
 own_cuts: true
 wrong_pick_limit: 0.1
-licence: CC BY 4.0
-credit: >-
-  Trained on Tomato Detection (andrewmvd, CC0), with maturity model-labelled by colour, and
-  TomatoPlantfactoryDataset (Wu, Liu, Sun and Wang 2023, CC BY 4.0). Its negatives were
-  permissively licensed photographs with no fruit, and the Strawberry dataset for object detection
-  (Pastell, Lemsalu and Bloch, CC BY 4.0).
-steps: 2400
+steps: 3000
 batch_size: 16
-validate_every: 1200
+learning_rate: 0.0012
+validate_every: 1500
 cached_photos: 4000
-rendered_share: 0.1
+negative_share: 0.27
+rendered_share: 0.12
 mosaic_share: 0.4
 paste_share: 0.4
 clutter_share: 0.45
 tilt_share: 0.3
 max_zoom: 2.2
-close_up_every: 6
+distant_share: 0.06
+close_up_every: 5
