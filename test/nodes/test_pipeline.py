@@ -187,14 +187,18 @@ def test_a_planner_that_is_killed_comes_back_with_its_claims_and_failures(probe)
     assert probe.call(ReportPick, "report_pick", id=held, outcome=1, owner="left").accepted
     assert probe.report(failed, Outcome.FAILED)
 
-    def restart(planner, signal_number):
+    def restart(planner, signal_number, answer):
         planner.stop(signal_number)
         planner = probe.start("planner", **settings)
         probe.diagnosis("harvest_planner", "NO_INPUT")
-        probe.pause(0.5)
+        probe.diagnosis(  # frames are lost until DDS has connected the new planner
+            "harvest_planner",
+            answer,
+            lambda: probe.publish(replace(wall_frame(), stamp=probe.now()), PLACED),
+        )
         return planner, show(probe, transforms=PLACED)
 
-    planner, targets = restart(planner, signal.SIGKILL)
+    planner, targets = restart(planner, signal.SIGKILL, "2 unripe")
     verdicts = dict(zip(targets.ids, targets.verdicts, strict=True))
     assert (len(targets), verdicts[held], verdicts[failed]) == (
         6,
@@ -206,5 +210,5 @@ def test_a_planner_that_is_killed_comes_back_with_its_claims_and_failures(probe)
     )
     assert probe.call(ReportPick, "report_pick", id=held, outcome=4, owner="left").accepted
     assert (
-        restart(planner, signal.SIGTERM)[1].picks.sum() == 2
+        restart(planner, signal.SIGTERM, "OK")[1].picks.sum() == 2
     )  # stopped on purpose, it starts afresh
