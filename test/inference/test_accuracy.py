@@ -13,7 +13,7 @@ FLOORS = {
     "tomato": (["laboro"], 0.91, 0.87),
     "tomato-open": (["laboro"], 0.77, 0.85),
     "tomato-rtdetr": (["laboro"], 0.88, 0.85),
-    "strawberry": (["strawberry", "--map", "peduncle=ignore"], 0.67, 0.95),
+    "strawberry": (["strawberry", "--map", "peduncle=ignore"], 0.70, 0.95),
 }
 
 
