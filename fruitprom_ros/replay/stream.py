@@ -9,12 +9,11 @@ import numpy as np
 from fruitprom_ros.camera.frame import SECOND, Frame
 from fruitprom_ros.camera.picture_check import picture_problem
 from fruitprom_ros.planning import Status
-from fruitprom_ros.recordings.recording import Throttle, Unreadable
+from fruitprom_ros.recordings.recording import Unreadable
 from fruitprom_ros.replay.step import Step
 
 _GAP = 3  # usual periods
 _MOST_LISTED = 20
-_PICTURE_PERIOD = SECOND / 10  # between checks while pictures are good; a bad one is followed up
 
 
 class StreamLog:
@@ -23,7 +22,6 @@ class StreamLog:
         self.latencies = array("f")  # of those that were processed, s
         self.unreadable = self.dropped = self.detections = 0
         self._problems: dict[str, dict[str, Any]] = {}
-        self._picture_checks, self._picture_problem = Throttle(_PICTURE_PERIOD), ""
 
     @property
     def first_problem(self) -> str:
@@ -42,10 +40,8 @@ class StreamLog:
         frame, plan = step.frame, step.plan
         self.latencies.append(step.latency)
         self.detections += len(step.detections.fruits)
-        if self._picture_checks.admits(frame.stamp) or self._picture_problem:
-            self._picture_problem = picture_problem(frame.rgb)
-        if self._picture_problem:
-            self._note(self._picture_problem, frame.stamp)
+        if problem := picture_problem(frame.rgb):
+            self._note(problem, frame.stamp)
         # Each fault is named once, by its cause, and not again by what follows from it.
         if frame.stamp_problem:
             return self._note(f"no picks: {frame.stamp_problem}", frame.stamp)
