@@ -32,31 +32,6 @@ class MobileNet(nn.Module):
         return maps[1:]
 
 
-class PrunedMobileNet(MobileNet):
-    """Without four residual blocks, and without half of the filters that make the largest map."""
-
-    @torch.no_grad()
-    def __init__(self, pretrained: bool) -> None:
-        super().__init__(pretrained)
-        for stage, kept_blocks in ((1, (0, 1, 4, 5)), (2, (0, 1, 2, 3))):
-            blocks = list(self.stages[stage].children())
-            self.stages[stage] = nn.Sequential(*(blocks[index] for index in kept_blocks))
-
-        first, norm, second = (self.stem.get_submodule(name) for name in ("0", "1", "2.0.conv"))
-        use = second.get_parameter("weight").square().sum(dim=(0, 2, 3)).sqrt()
-        influence = use * norm.get_parameter("weight").abs()
-        kept = influence.topk(len(influence) // 2).indices
-
-        self.stem[0] = nn.Conv2d(3, len(kept), 3, stride=2, padding=1, bias=False)
-        self.stem[1] = type(norm)(len(kept))
-        for old, new in ((first, self.stem[0]), (norm, self.stem[1])):
-            state = old.state_dict().items()
-            new.load_state_dict({name: value[kept] for name, value in state if value.dim()})
-        narrow = nn.Conv2d(len(kept), 32, 3, stride=2, padding=1, bias=False)
-        narrow.weight.copy_(second.get_parameter("weight")[:, kept])
-        self.stem.set_submodule("2.0.conv", narrow)
-
-
 class ConvNext(nn.Module):
     """ConvNeXt-tiny from ImageNet-22k: too slow for a robot's CPU, and a good teacher."""
 

@@ -6,8 +6,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import interpolate
 
-from fruitprom_ros.models.backbone import ConvNext, MobileNet, PrunedMobileNet
+from fruitprom_ros.models.backbone import ConvNext, MobileNet
 from fruitprom_ros.models.heads import Predictions, make_head
+from fruitprom_ros.models.narrowing import narrow_all
 
 CELL = 8  # px
 _TYPICAL_RADIUS = 24.0  # px, where box regression starts from
@@ -20,12 +21,11 @@ class Layout(NamedTuple):
     coarse_width: int  # at strides 32 and 16, where the two maps are added
     fine_width: int
     tower_width: int
-    is_light: bool = False  # 1x1 kernels and single layers wherever a map gains little from more
 
 
 LAYOUTS = {
     "dense": Layout(MobileNet, 96, 64, 48),
-    "dense-light": Layout(PrunedMobileNet, 64, 48, 48, is_light=True),
+    "dense-light": Layout(MobileNet, 96, 64, 48),  # and then narrowed
     "dense-large": Layout(ConvNext, 192, 128, 96),
 }
 
@@ -37,23 +37,22 @@ class DenseDetector(nn.Module):
 
     def __init__(self, network: str, head: str, stage_count: int, pretrained: bool = False) -> None:
         super().__init__()
-        backbone, coarse_width, width, tower_width, is_light = LAYOUTS[network]
-        size, repeats = (1, 0) if is_light else (3, 1)
+        backbone, coarse_width, width, tower_width = LAYOUTS[network]
         self.backbone = backbone(pretrained)
         fine, middle, coarse = self.backbone.channels
-        self.coarse = _conv(coarse, coarse_width, size)
+        self.coarse = _conv(coarse, coarse_width)
         self.middle_in = _conv(middle, coarse_width, size=1)
-        self.middle = nn.Sequential(
-            _conv(coarse_width, width), *(_conv(width, width) for _ in range(repeats))
-        )
+        self.middle = nn.Sequential(_conv(coarse_width, width), _conv(width, width))
         self.fine_in = _conv(fine, width, size=1)
         self.fine = _conv(width, width)
-        self.box_tower = _conv(width, tower_width, size)
-        self.fruit_tower = _conv(width, tower_width, size)
+        self.box_tower = _conv(width, tower_width)
+        self.fruit_tower = _conv(width, tower_width)
         self.box = nn.Linear(tower_width, 4)
         outwards = _TYPICAL_RADIUS * torch.tensor([-1, -1, 1, 1])
         self.register_buffer("outwards", outwards, persistent=False)
-        self.head = make_head(head, tower_width, stage_count, interval_layers=1 + repeats)
+        self.head = make_head(head, tower_width, stage_count)
+        if network == "dense-light":
+            narrow_all(self)
 
     def forward(self, pixels: Tensor) -> Predictions:
         """(B, 3, H, W) RGB from 0 to 255 -> H/8 * W/8 candidates, row by row."""

@@ -50,9 +50,9 @@ class IntervalHead(Head):
 
     signs: Tensor
 
-    def __init__(self, width: int, layers: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__(width, 1)
-        self.mlp = _mlp(width, layers)
+        self.mlp = _mlp(width, layers=2)
         self.register_buffer("signs", torch.tensor([1.0, -1.0]), persistent=False)
 
     def shapes(self, features: Tensor) -> Tensor:
@@ -61,11 +61,11 @@ class IntervalHead(Head):
         return (log_odds * self.signs).sigmoid() * concentration + 0.05
 
 
-def make_head(name: str, width: int, stage_count: int, interval_layers: int = 2) -> Head:
+def make_head(name: str, width: int, stage_count: int) -> Head:
     if name == "categorical":
         return Head(width, stage_count)
     if name == "interval":
-        return IntervalHead(width, interval_layers)
+        return IntervalHead(width)
     return PaperHead(width, floor={"v1": 0.5, "v2": 0.01}[name])
 
 

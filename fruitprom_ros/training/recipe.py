@@ -184,3 +184,7 @@ class Recipe(Architecture):
             return self.batch_size, self.crop_size
         side = max(self.input_size // STRIDE * STRIDE, self.crop_size)
         return max(round(self.batch_size * (self.crop_size / side) ** 2), 2), side
+
+    def crop_indices(self, step: int, at_least: int = 0) -> range:
+        first, (count, _) = step * self.batch_size, self.crops_of(step)
+        return range(first, first + max(count, at_least))

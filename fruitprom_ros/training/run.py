@@ -5,10 +5,12 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 
 import torch
 from rich.progress import Progress
+from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
 from fruitprom_ros.calibration.finishing import finish
@@ -18,22 +20,25 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.evaluation.metrics.average_precision import fruit_ap, stage_ap
 from fruitprom_ros.evaluation.metrics.summary import detect_all
 from fruitprom_ros.models.card import fingerprint
+from fruitprom_ros.models.narrowing import narrow_all
 from fruitprom_ros.models.storage import save_model
-from fruitprom_ros.training.augment.crops import Crops
+from fruitprom_ros.training.augment.crops import Crops, collate
 from fruitprom_ros.training.augment.sources import Sources
 from fruitprom_ros.training.checkpoint import Checkpoint
 from fruitprom_ros.training.data import TrainingData
 from fruitprom_ros.training.losses.detection import Losses
 from fruitprom_ros.training.mining import false_detections
+from fruitprom_ros.training.pruning import prune
 from fruitprom_ros.training.recipe import Recipe
 from fruitprom_ros.training.rendered import rendered_dataset
-from fruitprom_ros.training.starting import starting_point
+from fruitprom_ros.training.starting import needs_pruning, starting_point
 from fruitprom_ros.training.trainer import Trainer, make_accelerator
 
 CHECKPOINT_EVERY = 20  # s
 RENDERED_IMAGES = 400
 MINING_SHARE = 0.3  # of the steps, after which the negatives are mined
 MINING_SCORE = 0.2
+PRUNING_STEPS = 10  # whose crops choose the channels
 
 
 class Run:
@@ -50,6 +55,8 @@ class Run:
 
         torch.manual_seed(recipe.seed)
         network, card = starting_point(recipe)
+        if needs_pruning(recipe):
+            self._prune(network)
         images = [image for each in (*data.training, *data.validation) for image in each.images]
         seen = {*card.seen_images, *(fingerprint(image.path) for image in images)}
         self.card = replace(card, seen_images=tuple(sorted(seen)))
@@ -88,10 +95,20 @@ class Run:
         self.accelerator.end_training()
         return self.model
 
+    @cached_property
+    def _crops(self) -> Crops:
+        sources = Sources(self.recipe, self.data.training, self._rendered(), self.data.negatives)
+        return Crops(self.recipe, sources)
+
+    def _prune(self, network: nn.Module) -> None:
+        if self.checkpoint.exists():  # it has the pruned weights
+            return narrow_all(network)
+        self._say("Pruning the network.")
+        steps = map(self.recipe.crop_indices, range(PRUNING_STEPS))
+        prune(network, [collate([self._crops[index] for index in step]).images for step in steps])
+
     def _steps(self) -> Iterator[Losses]:
-        recipe, data = self.recipe, self.data
-        sources = Sources(recipe, data.training, self._rendered(), data.negatives)
-        crops = Crops(recipe, sources)
+        recipe, data, crops, sources = self.recipe, self.data, self._crops, self._crops.sources
         if sources.has_negatives:
             yield from self.trainer.steps(crops, until=round(MINING_SHARE * recipe.steps))
             detector = eager_detector(self.trainer.ema, self.card).with_min_score(MINING_SCORE)

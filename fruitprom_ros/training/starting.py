@@ -1,5 +1,7 @@
 """The weights and the model card that a training run starts from."""
 
+from dataclasses import replace
+
 from torch import nn
 
 from fruitprom_ros.errors import InputError, blaming
@@ -25,10 +27,15 @@ def fine_tuning_recipe(model: str) -> Recipe:
 
 
 def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
-    """A model that learns from others carries their licences, credits and seen images too."""
-    source, stage_count = recipe.start_from, len(recipe.stages)
+    """A model that learns from others carries their licences, credits and seen images too.
+
+    The network is a `dense` one if the recipe `needs_pruning`.
+    """
+    source, architecture = recipe.start_from, recipe.architecture
+    if needs_pruning(recipe):
+        architecture = replace(architecture, network="dense")
     with blaming(f"start_from {source}", OSError):
-        network = build_network(recipe.architecture, stage_count, pretrained=source == "imagenet")
+        network = build_network(architecture, len(recipe.stages), pretrained=source == "imagenet")
         if source.startswith(COCO):
             if recipe.is_dense:
                 raise InputError("COCO checkpoints fit the RT-DETR networks only")
@@ -37,7 +44,7 @@ def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
     cards = [ModelCard.read(find_model(name)) for name in recipe.teachers]
     if recipe.starts_from_a_model:
         parent, card = load_model(find_model(source))
-        part = "" if card.architecture.network == recipe.network else "backbone"
+        part = "" if card.architecture.network == architecture.network else "backbone"
         if not _copy_what_fits(parent.get_submodule(part), network.get_submodule(part)):
             raise InputError(f"start_from {source}: its backbone does not fit {recipe.network}")
         cards.append(card)
@@ -51,6 +58,13 @@ def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
         seen_images=tuple(sorted({image for card in cards for image in card.seen_images})),
         diameters=(recipe.diameters[0], recipe.diameters[1]),
     )
+
+
+def needs_pruning(recipe: Recipe) -> bool:
+    """Pretrained weights for `dense-light` are cut from wider ones, unless it has its own."""
+    if recipe.network != "dense-light" or not recipe.starts_from_a_model:
+        return recipe.network == "dense-light" and recipe.start_from == "imagenet"
+    return ModelCard.read(find_model(recipe.start_from)).architecture.network != recipe.network
 
 
 def load_teachers(recipe: Recipe) -> list[nn.Module]:

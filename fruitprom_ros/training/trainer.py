@@ -107,8 +107,7 @@ class Trainer:
         on_gpu = self.accelerator.device.type == "cuda"
 
         def indices(step: int) -> list[int]:
-            first, (count, _) = step * self.recipe.batch_size, self.recipe.crops_of(step)
-            return list(range(first + rank, first + max(count, processes), processes))
+            return list(self.recipe.crop_indices(step, at_least=processes)[rank::processes])
 
         return torch.utils.data.DataLoader(
             crops,
