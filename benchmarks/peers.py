@@ -21,6 +21,7 @@ from fruitprom_ros.simulation.benchmark import bench_frame, race
 
 CAMERA = (1280, 720)
 FRUIT_COUNTS = (10, 50)
+DOUBTS = 4  # about as many as a photograph of a greenhouse has
 ISA_CAP = os.environ.get("ONEDNN_MAX_CPU_ISA")
 
 
@@ -75,6 +76,12 @@ def compare_in_process(model: str, seconds: float) -> None:
         f"Detector, {count} fruit ({len(detector(rgb))} found)": partial(detector, rgb)
         for count, rgb in zip(FRUIT_COUNTS, frames, strict=True)
     }
+    if opinion := detector.second_opinion:  # rendered fruit leaves the detector in no doubt
+        boxes, scores = detector(frames[0]).boxes[:DOUBTS], np.full(DOUBTS, 0.7)
+        ours[f"Detector, {FRUIT_COUNTS[0]} fruit and {DOUBTS} second opinions"] = lambda: (
+            detector(frames[0]),
+            opinion(frames[0], boxes, scores[: len(boxes)]),
+        )
     times = {name: each["median_ms"] for name, each in race(peers | ours, seconds).items()}
     fastest_peer = min(times[name] for name in peers)
     out.print(f"{model} on {detector.runtime.name}" + (f", capped at {ISA_CAP}" if ISA_CAP else ""))

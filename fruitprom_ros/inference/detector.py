@@ -17,6 +17,7 @@ from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.nms import VOTING_SCORE_SHARE, merge_candidates, select
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.choice import start_runtime
+from fruitprom_ros.inference.second_opinion import SecondOpinion
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME, check_image_size
 from fruitprom_ros.models.card import DEFAULT_MODEL, ModelCard, find_model, fingerprint
 from fruitprom_ros.settings import Settings, setting
@@ -88,10 +89,15 @@ class Detector:
     """Finds fruit and their maturity. One thread may use it at a time."""
 
     def __init__(
-        self, runtime: Runtime, card: ModelCard, settings: DetectorSettings, model_hash: str = ""
+        self,
+        runtime: Runtime,
+        card: ModelCard,
+        settings: DetectorSettings,
+        model_hash: str = "",
+        second_opinion: SecondOpinion | None = None,
     ) -> None:
         self.runtime, self.card, self.settings = runtime, card, settings
-        self.model_hash = model_hash
+        self.model_hash, self.second_opinion = model_hash, second_opinion
         self.input_size = settings.input_size or card.architecture.input_size
         self._min_raw_score = card.score_calibration.inverse(settings.min_score)
 
@@ -106,7 +112,7 @@ class Detector:
         card = ModelCard.read(path)
         reduced = settings.precision == "auto"
         runtime = start_runtime(path, settings.device, reduced, settings.threads)
-        return cls(runtime, card, settings, fingerprint(path))
+        return cls(runtime, card, settings, fingerprint(path), SecondOpinion.of(path))
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -143,12 +149,12 @@ class Detector:
         merged = merge_candidates(candidates, self._min_raw_score)
         if len(merged) and is_grey(rgb):  # a black or white frame is no error: it has no fruit
             raise InputError(NEEDS_COLOUR)
-        return self._fruits(merged)
+        return self._fruits(self._scored(rgb, merged))
 
     def with_min_score(self, min_score: float) -> "Detector":
         """The same model on the same runtime, so only one of the two may work at a time."""
         settings = self.settings.updated({"min_score": min_score})
-        return Detector(self.runtime, self.card, settings, self.model_hash)
+        return Detector(self.runtime, self.card, settings, self.model_hash, self.second_opinion)
 
     def warm_up(self, *sizes: tuple[int, int]) -> None:
         """Compile for cameras of these (width, height), so that their first frame is not slow.
@@ -176,8 +182,17 @@ class Detector:
         candidates[:, :4] += (x0, y0, x0, y0)
         return select(candidates, tiling.is_whole(candidates[:, :4], tile, width, height))
 
-    def _fruits(self, merged: Array) -> Fruits:
+    def _scored(self, rgb: Array, merged: Array) -> Array:
+        """With the scores that are published, and still best first."""
         merged[:, 4] = self.card.score_calibration(merged[:, 4])
+        if self.second_opinion is None:
+            return merged
+        scores = self.second_opinion(rgb, merged[:, :4], merged[:, 4])
+        stays = (scores == merged[:, 4]) | (scores >= self.settings.min_score)
+        merged[:, 4] = scores
+        return merged[np.argsort(-scores, kind="stable")[: stays.sum()]]
+
+    def _fruits(self, merged: Array) -> Fruits:
         # A low `min_score` lets in any number of faint guesses, of which the last may be dropped.
         if (
             len(merged) > MAX_FRUIT_PER_FRAME

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from torch import Tensor, nn
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.letterbox import letterbox_for
@@ -29,20 +30,8 @@ def export_onnx(
     image = letterbox.draw(probe_picture(), letterbox.blank()).astype(np.float32)
     with torch.no_grad():
         expected = graph(torch.from_numpy(image)).numpy()
-        program = torch.onnx.export(
-            graph,
-            (torch.from_numpy(image),),
-            input_names=["image"],
-            output_names=["candidates"],
-            opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
-        )
-    assert program
-    exported = program.model_proto
+    exported = to_onnx(graph, torch.from_numpy(image), "candidates")
     onnx.helper.set_model_props(exported, card.to_metadata())
-    for node in exported.graph.node:
-        node.ClearField("metadata_props")  # stack traces, with this computer's paths
     content = exported.SerializeToString()
 
     core = openvino.Core()
@@ -52,3 +41,21 @@ def export_onnx(
         raise InputError(f"the ONNX graph's scores differ from torch's by {difference:.2g}")
     destination.write_bytes(content)
     return letterbox.padded, difference
+
+
+@torch.no_grad()
+def to_onnx(network: nn.Module, image: Tensor, output_name: str) -> onnx.ModelProto:
+    program = torch.onnx.export(
+        network,
+        (image,),
+        input_names=["image"],
+        output_names=[output_name],
+        opset_version=OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    assert program
+    exported: onnx.ModelProto = program.model_proto
+    for node in exported.graph.node:
+        node.ClearField("metadata_props")  # stack traces, with this computer's paths
+    return exported

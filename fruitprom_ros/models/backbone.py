@@ -1,11 +1,12 @@
-"""ImageNet backbones. Each takes (B, 3, H, W) RGB from 0 to 255, and gives three feature maps, at
-strides 8, 16 and 32.
+"""ImageNet backbones. Each takes (B, 3, H, W) RGB from 0 to 255. Those of the detectors give three
+feature maps, at strides 8, 16 and 32.
 """
 
 import timm
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
+from torch.nn.functional import adaptive_avg_pool2d
 
 _MEAN = 255 * torch.tensor(IMAGENET_DEFAULT_MEAN).view(1, 3, 1, 1)
 _STD = 255 * torch.tensor(IMAGENET_DEFAULT_STD).view(1, 3, 1, 1)
@@ -18,18 +19,30 @@ class MobileNet(nn.Module):
 
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        imagenet = timm.create_model("mobilenetv4_conv_small.e2400_r224_in1k", pretrained)
-        conv, norm, blocks = map(imagenet.get_submodule, ("conv_stem", "bn1", "blocks"))
-        stages = list(blocks.children())
-        _absorb_normalisation(conv.get_parameter("weight"), norm.get_buffer("running_mean"))
-        self.stem = nn.Sequential(conv, norm, stages[0])
-        self.stages = nn.ModuleList(stages[1:4])
+        self.stem, stages = _mobilenet(pretrained)
+        self.stages = stages[:3]
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         maps = [self.stem(pixels)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
         return maps[1:]
+
+
+class PooledMobileNet(nn.Module):
+    """The whole pretrained network, which gives (B, 1248) the mean of each stage's channels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem, self.stages = _mobilenet(pretrained=True)
+        self.eval()
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features, means = self.stem(pixels), []
+        for stage in self.stages:
+            features = stage(features)
+            means.append(adaptive_avg_pool2d(features, 1).flatten(1))
+        return torch.cat(means, dim=1)
 
 
 class ConvNext(nn.Module):
@@ -53,6 +66,15 @@ class ConvNext(nn.Module):
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         return list(self.model((pixels - self.mean) / self.std))
+
+
+def _mobilenet(pretrained: bool) -> tuple[nn.Sequential, nn.ModuleList]:
+    """Its stem, to stride 4, and its four later stages."""
+    imagenet = timm.create_model("mobilenetv4_conv_small.e2400_r224_in1k", pretrained)
+    conv, norm, blocks = map(imagenet.get_submodule, ("conv_stem", "bn1", "blocks"))
+    first, *later = blocks.children()
+    _absorb_normalisation(conv.get_parameter("weight"), norm.get_buffer("running_mean"))
+    return nn.Sequential(conv, norm, first), nn.ModuleList(later)
 
 
 @torch.no_grad()

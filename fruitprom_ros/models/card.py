@@ -8,14 +8,16 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
+from fruitprom_ros.arrays import Array
 from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.limits import MAX_MODEL_FILE_BYTES, check_file_size
 from fruitprom_ros.maturity import TOMATO_DIAMETERS, Calibration, Scale, Thresholds
 from fruitprom_ros.settings import Settings, setting
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 is the same with no second opinion
 METADATA_KEY = "fruitprom"
+SECOND_OPINION = "second_opinion"  # the tensor that holds its ONNX graph
 BUNDLED = Path(__file__).parent / "weights"
 DEFAULT_MODEL = "tomato"
 STRIDE = 32  # every network takes sides that are multiples of this
@@ -98,6 +100,11 @@ def read_metadata(path: Path, key: str = METADATA_KEY) -> str:
         raise InputError(f"cut short, or not a safetensors file ({error})") from error
     except KeyError:
         raise InputError(f"a safetensors file, but with no {key!r} metadata") from None
+
+
+def read_second_opinion(path: Path) -> Array | None:
+    with safe_open(path, "numpy") as file:
+        return file.get_tensor(SECOND_OPINION) if SECOND_OPINION in set(file.keys()) else None
 
 
 def find_model(model: str | Path) -> Path:

@@ -7,8 +7,9 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from fruitprom_ros.arrays import Array
 from fruitprom_ros.errors import InputError
-from fruitprom_ros.models.card import Architecture, ModelCard
+from fruitprom_ros.models.card import SECOND_OPINION, Architecture, ModelCard
 from fruitprom_ros.models.dense import DenseDetector
 
 
@@ -27,6 +28,7 @@ def load_model(path: Path) -> tuple[nn.Module, ModelCard]:
     card = ModelCard.read(path)
     network = build_network(card.architecture, len(card.scale.stages))
     weights = load_file(path)
+    weights.pop(SECOND_OPINION, None)
     if not all(torch.isfinite(tensor).all() for tensor in weights.values()):
         raise InputError(f"{path}: the weights hold NaN or infinity")
     try:
@@ -36,8 +38,11 @@ def load_model(path: Path) -> tuple[nn.Module, ModelCard]:
     return network.eval(), card
 
 
-def save_model(path: Path, network: nn.Module, card: ModelCard) -> None:
-    save_tensors(path, network.state_dict(), card.to_metadata())
+def save_model(
+    path: Path, network: nn.Module, card: ModelCard, second_opinion: Array | None = None
+) -> None:
+    extras = {} if second_opinion is None else {SECOND_OPINION: torch.tensor(second_opinion)}
+    save_tensors(path, network.state_dict() | extras, card.to_metadata())
 
 
 def save_tensors(path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str]) -> None:

@@ -17,7 +17,9 @@ from fruitprom_ros.outputs import replacing
 KEPT_SHARE = 0.3  # of the images. A half-trained network sees something faint in nearly all.
 
 
-def false_detections(detector: Detector, negatives: Sequence[Dataset], saved: Path) -> Dataset:
+def false_detections(
+    detector: Detector, negatives: Sequence[Dataset], saved: Path, share: float = KEPT_SHARE
+) -> Dataset:
     """The images that fool `detector` most, boxed where they do. A resumed run reads `saved`."""
     images = [image for dataset in negatives for image in dataset.images]
     if not saved.exists():
@@ -26,7 +28,7 @@ def false_detections(detector: Detector, negatives: Sequence[Dataset], saved: Pa
         with replacing(saved) as draft:
             draft.write_text(json.dumps(rows))
     found = [np.reshape(rows, (-1, 5)) for rows in json.loads(saved.read_text())]
-    least = np.quantile([rows[:, 4].max(initial=0) for rows in found], 1 - KEPT_SHARE)
+    least = np.quantile([rows[:, 4].max(initial=0) for rows in found], 1 - share)
     fooled = [
         replace(image, labels=Labels(boxes, np.tile([0.0, 1.0], (len(boxes), 1))))
         for image, rows in zip(images, found, strict=True)

@@ -109,6 +109,7 @@ def _gain(layer: nn.Module, norm: nn.Module | None) -> Tensor:
     """(O,) how much of an error in each output is passed on."""
     if norm is None:
         return torch.ones(len(layer.get_parameter("weight")))
-    return norm.get_parameter("weight").abs().clamp(min=1e-6) / (
-        norm.get_buffer("running_var") + 1e-5
-    ).sqrt()
+    return (
+        norm.get_parameter("weight").abs().clamp(min=1e-6)
+        / (norm.get_buffer("running_var") + 1e-5).sqrt()
+    )

@@ -97,6 +97,12 @@ class Recipe(Architecture):
         "The share of crops taken from `--no-fruit` and `--other-crop`, if either is given.",
         between=(0, 0.9),
     )
+    second_opinion_margin: float = setting(
+        1.5,
+        "The log-odds that the second opinion must give a detection for it to keep its whole "
+        "score. Raise it to turn down more look-alikes, and more fruit.",
+        between=(-10, 10),
+    )
     rendered_share: float = setting(
         0.0, "The share of crops taken from rendered tomato rows.", between=(0, 0.9)
     )

@@ -13,24 +13,27 @@ from rich.progress import Progress
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
+from fruitprom_ros.arrays import Array
 from fruitprom_ros.calibration.finishing import finish
 from fruitprom_ros.calibration.int8 import eager_detector
 from fruitprom_ros.datasets import Dataset
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.evaluation.metrics.average_precision import fruit_ap, stage_ap
 from fruitprom_ros.evaluation.metrics.summary import detect_all
-from fruitprom_ros.models.card import fingerprint
+from fruitprom_ros.inference import Detector
+from fruitprom_ros.models.card import find_model, fingerprint, read_second_opinion
 from fruitprom_ros.models.narrowing import narrow_all
 from fruitprom_ros.models.storage import save_model
 from fruitprom_ros.training.augment.crops import Crops, collate
 from fruitprom_ros.training.augment.sources import Sources
-from fruitprom_ros.training.checkpoint import Checkpoint
+from fruitprom_ros.training.checkpoint import CHECKPOINT, Checkpoint
 from fruitprom_ros.training.data import TrainingData
 from fruitprom_ros.training.losses.detection import Losses
 from fruitprom_ros.training.mining import false_detections
 from fruitprom_ros.training.pruning import prune
 from fruitprom_ros.training.recipe import Recipe
 from fruitprom_ros.training.rendered import rendered_dataset
+from fruitprom_ros.training.second_opinion import MOST_LOST, share_lost, train_second_opinion
 from fruitprom_ros.training.starting import needs_pruning, starting_point
 from fruitprom_ros.training.trainer import Trainer, make_accelerator
 
@@ -48,7 +51,7 @@ class Run:
         self, recipe: Recipe, data: TrainingData, folder: Path, progress: Progress
     ) -> None:
         self.recipe, self.data, self.folder, self.progress = recipe, data, folder, progress
-        self.checkpoint = folder / "checkpoint.safetensors"
+        self.checkpoint = folder / CHECKPOINT
         self.best, self.model = folder / "best.safetensors", folder / "model.safetensors"
         self.accelerator = make_accelerator(recipe.precision)
         self.leads = self.accelerator.is_main_process
@@ -86,9 +89,7 @@ class Run:
                 self.folder / "tensorboard", purge_step=self.trainer.step + 1
             ) as curves:
                 self._lead(curves)
-            data, limit = self.data, self.recipe.wrong_pick_limit
-            finish(self.best, self.model, data.training, data.validation, limit, self._say)
-            self._say(f"Wrote {self.model}")
+            self._finish()
         else:
             for _ in self._steps():
                 pass
@@ -154,6 +155,28 @@ class Run:
         if total >= self.best_result:
             self.best_result = total
             save_model(self.best, self.trainer.ema, self.card)
+
+    def _finish(self) -> None:
+        data, limit = self.data, self.recipe.wrong_pick_limit
+        network, card = finish(self.best, data.training, data.validation, limit, self._say)
+        opinion = self._second_opinion(eager_detector(network, card))
+        save_model(self.model, network, card, opinion)
+        self._say(f"Wrote {self.model}")
+
+    def _second_opinion(self, detector: Detector) -> Array | None:
+        """A new one, or else that of the model that the run started from, if it knows this crop."""
+        recipe = self.recipe
+        graph = train_second_opinion(detector, recipe, self.data, self._rendered(), self.folder)
+        if graph is None and recipe.starts_from_a_model:
+            graph = read_second_opinion(find_model(recipe.start_from))
+        if graph is None:
+            self._say("The model has no second opinion. Give --no-fruit to train one.")
+            return None
+        images = [image for dataset in self.data.validation for image in dataset.images]
+        lost = share_lost(graph, detector, images)
+        verdict = "kept" if lost <= MOST_LOST else "left out"
+        self._say(f"The second opinion turns down {lost:.1%} of the fruit, so it is {verdict}.")
+        return graph if lost <= MOST_LOST else None
 
     def _resume(self) -> None:
         if not self.checkpoint.exists():

@@ -1,20 +1,25 @@
 """The weights and the model card that a training run starts from."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from torch import nn
 
 from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.models.card import ModelCard, find_model
 from fruitprom_ros.models.storage import build_network, load_model
+from fruitprom_ros.training.checkpoint import CHECKPOINT, Checkpoint
 from fruitprom_ros.training.recipe import COCO, Recipe
 
 
-def fine_tuning_recipe(model: str) -> Recipe:
+def fine_tuning_recipe(model: str, folder: Path) -> Recipe:
     """A short, gentle run that keeps the model's architecture and scale."""
     card = ModelCard.read(find_model(model))
+    architecture = card.architecture
+    if (saved := folder / CHECKPOINT).exists():  # a bundled model may have changed its network
+        architecture = replace(architecture, network=Checkpoint.read(saved).settings["network"])
     return Recipe(
-        **vars(card.architecture),
+        **vars(architecture),
         start_from=model,
         stages=card.scale.stages,
         edges=card.scale.edges,
@@ -44,7 +49,8 @@ def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
     cards = [ModelCard.read(find_model(name)) for name in recipe.teachers]
     if recipe.starts_from_a_model:
         parent, card = load_model(find_model(source))
-        part = "" if card.architecture.network == architecture.network else "backbone"
+        networks = {card.architecture.network, architecture.network}
+        part = "" if len(networks) == 1 or networks == {"dense", "dense-light"} else "backbone"
         if not _copy_what_fits(parent.get_submodule(part), network.get_submodule(part)):
             raise InputError(f"start_from {source}: its backbone does not fit {recipe.network}")
         cards.append(card)
@@ -80,12 +86,17 @@ def load_teachers(recipe: Recipe) -> list[nn.Module]:
 
 
 def _copy_what_fits(source: nn.Module, destination: nn.Module) -> bool:
-    """Another head, or another number of stages, leaves some weights without a match."""
-    own = destination.state_dict()
-    fitting = {
-        name: weight
-        for name, weight in source.state_dict().items()
-        if name in own and own[name].shape == weight.shape
-    }
-    destination.load_state_dict(fitting, strict=False)
-    return bool(fitting)
+    """Another head, or another number of stages, leaves some weights without a match.
+
+    A pruned layer fills the first channels of a whole one, and the others start with no say.
+    """
+    own, copied = destination.state_dict(), False
+    for name, weight in source.state_dict().items():
+        if name not in own or (name.startswith("head.") and own[name].shape != weight.shape):
+            continue
+        part = own[name][tuple(map(slice, weight.shape))]
+        if part.shape == weight.shape:
+            own[name][tuple(map(slice, weight.shape[:1]))] = 0
+            part.copy_(weight)
+            copied = True
+    return copied

@@ -36,7 +36,7 @@ class CopyPaste:
                 continue
             cut = found.boxes[fruit]
             if rng.random() < 0.25:  # an oval of background, or the cut itself would mark fruit
-                cut, fruit = _random_box(photo, cut[2:] - cut[:2], rng), None
+                cut, fruit = random_box(photo, cut[2:] - cut[:2], rng), None
                 if box_overlaps(cut[None], found.boxes).any():
                     continue
 
@@ -60,7 +60,7 @@ class CopyPaste:
     def leaves(self, rgb: Array, labels: Labels, rng: Generator) -> None:
         """A fruit under a leaf keeps its label, which teaches a wider Beta for hidden fruit."""
         for box in labels.boxes[rng.random(len(labels)) < 0.35]:
-            self._half_hide(box, rgb, rng)
+            self.half_hide(box, rgb, rng)
         for _ in range(rng.integers(1, 5)):
             sprites = self._leaves if rng.random() < 0.35 else self._distractors
             _scatter(sprites[rng.integers(len(sprites))], rgb, labels, rng)
@@ -68,15 +68,17 @@ class CopyPaste:
     def hard_negatives(self, rgb: Array, labels: Labels, rng: Generator) -> None:
         """Some of them are under leaves too, or being half hidden would mark a fruit."""
         for _ in range(rng.integers(1, 7)):
-            if self._sources.has_negatives and rng.random() < 0.45:
-                sprite = _cut_negative(self._sources.negative(rng), rng)
-            else:
-                sprite = self._drawn_negatives[rng.integers(len(self._drawn_negatives))]
-            box = _scatter(sprite, rgb, labels, rng)
+            box = _scatter(self.hard_negative(rng), rgb, labels, rng)
             if not box_overlaps(box[None], labels.boxes).any() and rng.random() < 0.35:
-                self._half_hide(box, rgb, rng)
+                self.half_hide(box, rgb, rng)
 
-    def _half_hide(self, box: Array, rgb: Array, rng: Generator) -> None:
+    def hard_negative(self, rng: Generator) -> Array:
+        """An RGBA sprite, cut from a negative photograph or drawn."""
+        if self._sources.has_negatives and rng.random() < 0.45:
+            return _cut_negative(self._sources.negative(rng), rng)
+        return self._drawn_negatives[rng.integers(len(self._drawn_negatives))]
+
+    def half_hide(self, box: Array, rgb: Array, rng: Generator) -> None:
         side, bearing = np.mean(box[2:] - box[:2]), rng.uniform(0, 2 * np.pi)
         offset = side * rng.uniform(0.25, 0.7) * np.array([np.cos(bearing), np.sin(bearing)])
         leaf = shaded(self._leaves[rng.integers(len(self._leaves))], rgb, rng)
@@ -100,11 +102,11 @@ def _cut_negative(photo: Photo, rng: Generator) -> Array:
     sides = boxes[:, 2:] - boxes[:, :2]
     boxes = boxes[sides.min(axis=1) > np.maximum(16, 0.6 * sides.max(axis=1))]
     side = max(min(photo.rgb.shape[:2]) * rng.uniform(0.1, 0.35), 1)
-    box = rng.choice(boxes) if len(boxes) else _random_box(photo.rgb, np.full(2, side), rng)
+    box = rng.choice(boxes) if len(boxes) else random_box(photo.rgb, np.full(2, side), rng)
     return recoloured(oval_cut_out(photo.rgb, box), rng)
 
 
-def _random_box(rgb: Array, sides: Array, rng: Generator) -> Array:
+def random_box(rgb: Array, sides: Array, rng: Generator) -> Array:
     corner = rng.uniform(0, np.maximum(rgb.shape[1::-1] - sides, 0))
     return np.append(corner, corner + sides)
 

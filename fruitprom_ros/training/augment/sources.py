@@ -40,6 +40,7 @@ class Sources:
         self._recipe, self._labelled, self._rendered = recipe, list(labelled), rendered
         self._negatives = list(negatives)
         self._negative_weights = _weights(negatives)
+        self._other_crops = [d for d in negatives if any(len(image.labels) for image in d.images)]
         self.labelled_count = sum(len(dataset.images) for dataset in labelled)
         self.has_negatives = bool(negatives) and recipe.negative_share > 0
 
@@ -59,6 +60,10 @@ class Sources:
         """From all the datasets, in the recipe's shares."""
         if self.has_negatives and rng.random() < self._recipe.negative_share:
             return self.negative(rng)
+        return self.positive(rng)
+
+    def positive(self, rng: Generator) -> Photo:
+        """Labelled or rendered."""
         if self._rendered and rng.random() < self._recipe.rendered_share:
             return self._draw(self._rendered, len(self._labelled), rng)
         return self.labelled(rng)
@@ -69,6 +74,13 @@ class Sources:
 
     def negative(self, rng: Generator) -> Photo:
         dataset = self._negatives[_choose(self._negative_weights, rng)]
+        return self._draw(dataset, 0, rng)._replace(is_negative=True)
+
+    def other_crop(self, rng: Generator) -> Photo:
+        """Or any negative, if there is no other crop."""
+        if not self._other_crops:
+            return self.negative(rng)
+        dataset = self._other_crops[_choose(_weights(self._other_crops), rng)]
         return self._draw(dataset, 0, rng)._replace(is_negative=True)
 
     def _draw(self, dataset: Dataset, index: int, rng: Generator) -> Photo:
