@@ -63,7 +63,10 @@ def scores(raw: Results, card: ModelCard) -> list[float]:
 def study(detector: Detector, path: Path, split: str) -> None:
     card, scale = detector.card, detector.card.scale
     uncalibrated = Detector(
-        detector.runtime, replace(card, calibration=Calibration()), detector.settings
+        detector.runtime,
+        replace(card, calibration=Calibration()),
+        detector.settings,
+        second_opinion=detector.second_opinion,
     )
     images, surveys, training = read_dataset(path, scale, "train").images, [], []
     for image in images:

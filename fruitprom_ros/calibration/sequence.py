@@ -31,6 +31,7 @@ def calibrate(
     """
     card = replace(detector.card, calibration=Calibration(), score_calibration=ScoreCalibration())
     settings = replace(detector.settings, min_score=ap_score(card.score_calibration))
+    # With no second opinion, which works on calibrated scores.
     results = detect_all(Detector(detector.runtime, card, settings), [*fitting, *held_out])
     count, scale = len(fitting), card.scale
 

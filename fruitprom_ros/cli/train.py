@@ -41,16 +41,16 @@ def train(
     from fruitprom_ros.training.run import Run
     from fruitprom_ros.training.starting import fine_tuning_recipe
 
-    folder = output or Path("runs", recipe.stem if recipe else "fine-tuned")
     if recipe:
         plan = Recipe.read(recipe).updated({"start_from": start_from} if start_from else {})
     elif start_from:
-        plan = fine_tuning_recipe(start_from, folder)
+        plan = fine_tuning_recipe(start_from)
     else:
         raise InputError("give a recipe, or --from and a model to fine-tune")
     plan = plan.updated(dict(map(_name_and_value, changes or [])))
     plan = plan.updated({"classes": (*plan.classes, *(class_map or []))})
 
+    folder = output or Path("runs", recipe.stem if recipe else "fine-tuned")
     sources = data, no_fruit or [], other_crop or []
     models = map(find_model, [*plan.teachers, *[plan.start_from] * plan.starts_from_a_model])
     safe_outputs(False, recipe, *itertools.chain(*sources), *models).working_folder(folder)

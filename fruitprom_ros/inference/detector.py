@@ -112,7 +112,8 @@ class Detector:
         card = ModelCard.read(path)
         reduced = settings.precision == "auto"
         runtime = start_runtime(path, settings.device, reduced, settings.threads)
-        return cls(runtime, card, settings, fingerprint(path), SecondOpinion.of(path))
+        second_opinion = SecondOpinion.of(path, settings.threads)
+        return cls(runtime, card, settings, fingerprint(path), second_opinion)
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -45,12 +45,14 @@ def export_onnx(
 
 @torch.no_grad()
 def to_onnx(network: nn.Module, image: Tensor, output_name: str) -> onnx.ModelProto:
+    """If `image` is a batch of several, the graph takes a batch of any size."""
     program = torch.onnx.export(
         network,
         (image,),
         input_names=["image"],
         output_names=[output_name],
         opset_version=OPSET,
+        dynamic_shapes=({0: "batch"},) if len(image) > 1 else None,
         dynamo=True,
         verbose=False,
     )

@@ -4,6 +4,8 @@ A detector that is fine-tuned on fruit forgets what faces, flowers and road sign
 is an ImageNet network that was left as it is, with a small head that says whether it sees the crop.
 """
 
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -19,39 +21,61 @@ CONTEXT = 1.25  # how much it sees, in sides of the box
 # The scores that it checks. Fainter detections are never picked, and surer ones were never false
 # in validation.
 DOUBTFUL = (0.5, 0.99)
+_BATCH = 16  # pictures, to bound the memory of a tiled photograph
 
 
 class SecondOpinion:
     """It runs on the CPU whatever the detector runs on, as it sees only a few small pictures."""
 
-    def __init__(self, graph: Array) -> None:
-        """`graph` is the bytes of an ONNX graph from (1, 3, SIDE, SIDE) RGB to log-odds."""
+    def __init__(self, graph: Array, threads: int = 0) -> None:
+        """`graph` is the bytes of an ONNX graph from (N, 3, SIDE, SIDE) RGB to (N, 1) log-odds."""
         try:
-            self._network = cv2.dnn.readNetFromONNX(graph)
-            answer = self.log_odds(np.zeros((SIDE, SIDE, 3), np.uint8))
+            self._network = _start(graph, threads)
+            answer = self.log_odds([np.zeros((SIDE, SIDE, 3), np.uint8)])
         except cv2.error as error:
-            raise InputError(f"OpenCV cannot run its second opinion: {error.err}") from None
-        if not np.isfinite(answer):
+            raise InputError(f"cannot run its second opinion: {error.err}") from None
+        if not np.isfinite(answer).all():
             raise InputError("its second opinion's weights hold NaN or infinity")
 
     @classmethod
-    def of(cls, model: Path) -> "SecondOpinion | None":
+    def of(cls, model: Path, threads: int = 0) -> "SecondOpinion | None":
         """The one in a model file, if that has one."""
         with blaming(model):
             graph = read_second_opinion(model)
-            return None if graph is None else cls(graph)
+            return None if graph is None else cls(graph, threads)
 
     def __call__(self, rgb: Array, boxes: Array, scores: Array) -> Array:
         """(N,) calibrated scores, lowered where the box seems to hold something else."""
         scores = scores.copy()
-        for row in np.flatnonzero((scores >= DOUBTFUL[0]) & (scores < DOUBTFUL[1])):
-            if (evidence := self.log_odds(cut_out(rgb, boxes[row]))) < 0:
-                scores[row] = special.expit(special.logit(scores[row]) + evidence)
+        doubtful = np.flatnonzero((scores >= DOUBTFUL[0]) & (scores < DOUBTFUL[1]))
+        for start in range(0, len(doubtful), _BATCH):
+            rows = doubtful[start : start + _BATCH]
+            evidence = self.log_odds([cut_out(rgb, box) for box in boxes[rows]])
+            lowered = special.expit(special.logit(scores[rows]) + evidence)
+            scores[rows] = np.where(evidence >= 0, scores[rows], lowered)
         return scores
 
-    def log_odds(self, picture: Array) -> float:
-        self._network.setInput(cv2.dnn.blobFromImage(picture))
-        return float(self._network.forward().item())
+    def log_odds(self, pictures: Sequence[Array]) -> Array:
+        """(N,) for pictures from `cut_out`."""
+        return self._network(cv2.dnn.blobFromImages(pictures))[:, 0]
+
+
+def _start(graph: Array, threads: int) -> Callable[[Array], Array]:
+    """OpenCV takes twice as long, and is for a computer on which OpenVINO does not work."""
+    with suppress(ImportError, RuntimeError):
+        from fruitprom_ros.inference.runtimes.cpu import compile_graph
+        from fruitprom_ros.inference.runtimes.openvino_import import openvino
+
+        core = openvino.Core()
+        request = compile_graph(core, core.read_model(graph.tobytes()), threads)
+        return lambda pictures: request.infer(pictures)[0]
+    network = cv2.dnn.readNetFromONNX(graph)
+
+    def run(pictures: Array) -> Array:
+        network.setInput(pictures)
+        return network.forward()
+
+    return run
 
 
 def cut_out(rgb: Array, box: Array) -> Array:

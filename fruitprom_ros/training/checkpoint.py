@@ -12,7 +12,6 @@ from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.models.card import read_metadata
 from fruitprom_ros.models.storage import save_tensors
 
-CHECKPOINT = "checkpoint.safetensors"
 FORMAT_VERSION = 2
 METADATA_KEY = "fruitprom_checkpoint"
 _RENAMED_SINCE_VERSION_1 = {

@@ -26,7 +26,7 @@ from fruitprom_ros.models.narrowing import narrow_all
 from fruitprom_ros.models.storage import save_model
 from fruitprom_ros.training.augment.crops import Crops, collate
 from fruitprom_ros.training.augment.sources import Sources
-from fruitprom_ros.training.checkpoint import CHECKPOINT, Checkpoint
+from fruitprom_ros.training.checkpoint import Checkpoint
 from fruitprom_ros.training.data import TrainingData
 from fruitprom_ros.training.losses.detection import Losses
 from fruitprom_ros.training.mining import false_detections
@@ -51,7 +51,7 @@ class Run:
         self, recipe: Recipe, data: TrainingData, folder: Path, progress: Progress
     ) -> None:
         self.recipe, self.data, self.folder, self.progress = recipe, data, folder, progress
-        self.checkpoint = folder / CHECKPOINT
+        self.checkpoint = folder / "checkpoint.safetensors"
         self.best, self.model = folder / "best.safetensors", folder / "model.safetensors"
         self.accelerator = make_accelerator(recipe.precision)
         self.leads = self.accelerator.is_main_process

@@ -56,7 +56,7 @@ def train_second_opinion(
         _features(backbone, draw, count) for draw in (portraits.fruit, portraits.other)
     )
     network = nn.Sequential(backbone, _fit_head(fruit, others, recipe.second_opinion_margin)).eval()
-    graph = to_onnx(network, torch.zeros(1, 3, SIDE, SIDE), "log_odds")
+    graph = to_onnx(network, torch.zeros(2, 3, SIDE, SIDE), "log_odds")
     return np.frombuffer(graph.SerializeToString(), np.uint8)
 
 

@@ -1,25 +1,20 @@
 """The weights and the model card that a training run starts from."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from torch import nn
 
 from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.models.card import ModelCard, find_model
 from fruitprom_ros.models.storage import build_network, load_model
-from fruitprom_ros.training.checkpoint import CHECKPOINT, Checkpoint
 from fruitprom_ros.training.recipe import COCO, Recipe
 
 
-def fine_tuning_recipe(model: str, folder: Path) -> Recipe:
+def fine_tuning_recipe(model: str) -> Recipe:
     """A short, gentle run that keeps the model's architecture and scale."""
     card = ModelCard.read(find_model(model))
-    architecture = card.architecture
-    if (saved := folder / CHECKPOINT).exists():  # a bundled model may have changed its network
-        architecture = replace(architecture, network=Checkpoint.read(saved).settings["network"])
     return Recipe(
-        **vars(architecture),
+        **vars(card.architecture),
         start_from=model,
         stages=card.scale.stages,
         edges=card.scale.edges,

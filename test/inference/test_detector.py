@@ -131,7 +131,7 @@ def test_min_score_only_leaves_fruit_out(detector):
     [
         (lambda data: data[: len(data) // 2], "cut short"),
         (
-            lambda data: data.replace(b'format_version\\": 1', b'format_version\\": 9'),
+            lambda data: data.replace(b'format_version\\": 2', b'format_version\\": 9'),
             "format 9 is newer",
         ),
         (lambda data: b"\x80\x04cos\nsystem\n.", "not a safetensors file"),

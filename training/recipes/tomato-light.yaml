@@ -1,4 +1,4 @@
-# A faster `tomato`. It needs a GPU. Train tomato-teacher.yaml first: its licence and credit
+# A `tomato-fast` with a better teacher. It needs a GPU. Train tomato-teacher.yaml first: its licence and credit
 # carry over.
 #   fruitprom train training/recipes/tomato-light.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY

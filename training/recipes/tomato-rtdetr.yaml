@@ -1,5 +1,6 @@
 # The bundled RT-DETRv2. It learnt on the frozen backbone of an earlier `tomato`, whose licence and
-# credit it inherits, so this recipe gives a like model and not the same one.
+# credit it inherits, so this recipe gives a like model and not the same one. Only its second
+# opinion saw negatives: that was trained afterwards, with the data and settings of tomato.yaml.
 #   fruitprom train training/recipes/tomato-rtdetr.yaml --data LABORO --data TOMATOD --data PLANTFACTORY
 network: rtdetr-small
 head: interval

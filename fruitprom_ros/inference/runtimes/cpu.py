@@ -42,13 +42,18 @@ def _compile(core: Any, graph: Any, threads: int, size: tuple[int, int]) -> tupl
     """Fixed shapes run much faster than free ones, so each input size gets its own."""
     graph = graph.clone()
     graph.reshape([1, size[1], size[0], 3])
+    request = compile_graph(core, graph, threads)
+    return request, request.get_input_tensor().data, request.get_output_tensor()
+
+
+def compile_graph(core: Any, graph: Any, threads: int) -> Any:
+    """Gives an inference request."""
     options = {
         "INFERENCE_PRECISION_HINT": "f32",  # bf16 and fp16 would blur the boxes' corners
         "ENABLE_CPU_PINNING": False,  # a robot's cores are shared
         "INFERENCE_NUM_THREADS": threads,
     }
-    request = core.compile_model(graph, "CPU", options).create_infer_request()
-    return request, request.get_input_tensor().data, request.get_output_tensor()
+    return core.compile_model(graph, "CPU", options).create_infer_request()
 
 
 def _convert(model: Path, precision: str, destination: Path) -> None:
