@@ -18,8 +18,8 @@ from fruitprom_ros.models.card import read_second_opinion
 
 SIDE = 64  # px, of its input
 CONTEXT = 1.25  # how much it sees, in sides of the box
-# The scores that it checks. Fainter detections are never picked, and surer ones were never false
-# in validation.
+# The scores that it checks. Fainter detections are never picked, and the dense networks gave no
+# surer one to a validation photograph with none of their fruit.
 DOUBTFUL = (0.5, 0.99)
 _BATCH = 16  # pictures, to bound the memory of a tiled photograph
 

@@ -6,7 +6,7 @@ layer by least squares to give what it gave before (He, Zhang and Sun 2017).
 
 import copy
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -100,8 +100,8 @@ def _sample(
 
 
 def _norm_after(network: nn.Module, name: str) -> nn.Module | None:
-    layers: Iterator[tuple[str, nn.Module]] = network.named_modules()
-    after = next(second for (first, _), (_, second) in itertools.pairwise(layers) if first == name)
+    pairs = itertools.pairwise(network.named_modules())
+    after = next(second for (first, _), (_, second) in pairs if first == name)
     return after if isinstance(after, nn.BatchNorm2d) else None
 
 

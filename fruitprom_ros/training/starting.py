@@ -46,7 +46,8 @@ def starting_point(recipe: Recipe) -> tuple[nn.Module, ModelCard]:
         parent, card = load_model(find_model(source))
         networks = {card.architecture.network, architecture.network}
         part = "" if len(networks) == 1 or networks == {"dense", "dense-light"} else "backbone"
-        if not _copy_what_fits(parent.get_submodule(part), network.get_submodule(part)):
+        is_pruned = card.architecture.network == "dense-light"
+        if not _copy_what_fits(parent.get_submodule(part), network.get_submodule(part), is_pruned):
             raise InputError(f"start_from {source}: its backbone does not fit {recipe.network}")
         cards.append(card)
     licences = [*(card.licence for card in cards), recipe.licence]
@@ -80,16 +81,17 @@ def load_teachers(recipe: Recipe) -> list[nn.Module]:
     return networks
 
 
-def _copy_what_fits(source: nn.Module, destination: nn.Module) -> bool:
+def _copy_what_fits(source: nn.Module, destination: nn.Module, is_pruned: bool) -> bool:
     """Another head, or another number of stages, leaves some weights without a match.
 
     A pruned layer fills the first channels of a whole one, and the others start with no say.
     """
     own, copied = destination.state_dict(), False
     for name, weight in source.state_dict().items():
-        if name not in own or (name.startswith("head.") and own[name].shape != weight.shape):
+        if name not in own:
             continue
-        part = own[name][tuple(map(slice, weight.shape))]
+        may_be_narrower = is_pruned and not name.startswith("head.")
+        part = own[name][tuple(map(slice, weight.shape))] if may_be_narrower else own[name]
         if part.shape == weight.shape:
             own[name][tuple(map(slice, weight.shape[:1]))] = 0
             part.copy_(weight)
