@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
+from support.commands import fruitprom
 from support.scenes import wall
 
 from fruitprom_ros.errors import InputError
@@ -105,3 +106,9 @@ def test_a_damaged_second_opinion_is_refused_by_name(tmp_path):
     save_model(path := tmp_path / "model.safetensors", *load_model(model), graph[:100_000])
     with pytest.raises(InputError, match=r"model.safetensors.*cannot run its second opinion"):
         Detector.load(path)
+
+
+def test_a_calibrated_model_keeps_its_second_opinion(tmp_path, labelled):
+    output = tmp_path / "model.safetensors"
+    fruitprom("calibrate", "--data", labelled, "--empirical", "--output", output)
+    assert np.array_equal(read_second_opinion(output), read_second_opinion(find_model("tomato")))
