@@ -76,7 +76,7 @@ def compare_in_process(model: str, seconds: float) -> None:
         f"Detector, {count} fruit ({len(detector(rgb))} found)": partial(detector, rgb)
         for count, rgb in zip(FRUIT_COUNTS, frames, strict=True)
     }
-    if opinion := detector.second_opinion:  # rendered fruit leaves the detector in no doubt
+    if opinion := detector.second_opinion:  # so few rendered fruit seldom need one
         boxes, scores = detector(frames[0]).boxes[:DOUBTS], np.full(DOUBTS, 0.7)
         ours[f"Detector, {FRUIT_COUNTS[0]} fruit and {DOUBTS} second opinions"] = lambda: (
             detector(frames[0]),

@@ -18,8 +18,8 @@ from fruitprom_ros.models.card import read_second_opinion
 
 SIDE = 64  # px, of its input
 CONTEXT = 1.25  # how much it sees, in sides of the box
-# The scores that it checks. Fainter detections are never picked, and the dense networks gave no
-# surer one to a validation photograph with none of their fruit.
+# The scores that it checks. The planner's default `confirm_score` picks nothing fainter. Surer
+# detections are most of a frame's and seldom false, so they are passed over for speed.
 DOUBTFUL = (0.5, 0.99)
 _BATCH = 16  # pictures, to bound the memory of a tiled photograph
 
@@ -61,7 +61,7 @@ class SecondOpinion:
 
 
 def _start(graph: Array, threads: int) -> Callable[[Array], Array]:
-    """OpenCV takes twice as long, and is for a computer on which OpenVINO does not work."""
+    """OpenCV is slower, and is for a computer on which OpenVINO does not work."""
     with suppress(ImportError, RuntimeError):
         from fruitprom_ros.inference.runtimes.cpu import compile_graph
         from fruitprom_ros.inference.runtimes.openvino_import import openvino
