@@ -77,7 +77,8 @@
     # detections last several frames. (2 to 100)
     confirm_frames: 3
     # A target can be a PICK only once `confirm_frames` frames have given it at least this score.
-    # Raise it if things that are not fruit get picked. (0 to 1)
+    # Raise it if things that are not fruit get picked. Keep it at 0.5 or more, since the second
+    # opinion checks nothing fainter. (0 to 1)
     confirm_score: 0.6
     # A detection is tracked and counted from this score. Lower it to count more of the half-hidden
     # fruit. (0 to 1)

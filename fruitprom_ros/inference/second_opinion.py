@@ -14,9 +14,10 @@ from scipy import special
 
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.errors import InputError, blaming
-from fruitprom_ros.models.card import read_second_opinion
+from fruitprom_ros.inference.runtimes.fallback import root_cause
+from fruitprom_ros.limits import check_image_size
+from fruitprom_ros.models.card import ModelCard, read_second_opinion
 
-SIDE = 64  # px, of its input
 CONTEXT = 1.25  # how much it sees, in sides of the box
 # The scores that it checks. The planner's default `confirm_score` picks nothing fainter. Surer
 # detections are most of a frame's and seldom false, so they are passed over for speed.
@@ -27,22 +28,25 @@ _BATCH = 16  # pictures, to bound the memory of a tiled photograph
 class SecondOpinion:
     """It runs on the CPU whatever the detector runs on, as it sees only a few small pictures."""
 
-    def __init__(self, graph: Array, threads: int = 0) -> None:
-        """`graph` is the bytes of an ONNX graph from (N, 3, SIDE, SIDE) RGB to (N, 1) log-odds."""
+    def __init__(self, graph: Array, side: int, threads: int = 0) -> None:
+        """`graph` is the bytes of an ONNX graph from (N, 3, side, side) RGB to (N, 1) log-odds."""
+        check_image_size(side, side)
+        self.graph, self.side = graph, side
         try:
             self._network = _start(graph, threads)
-            answer = self.log_odds([np.zeros((SIDE, SIDE, 3), np.uint8)])
-        except cv2.error as error:
-            raise InputError(f"cannot run its second opinion: {error.err}") from None
+            answer = self.log_odds([np.zeros((side, side, 3), np.uint8)])
+        except (cv2.error, RuntimeError) as error:
+            raise InputError(f"cannot run its second opinion: {root_cause(error)}") from None
         if not np.isfinite(answer).all():
             raise InputError("its second opinion's weights hold NaN or infinity")
 
     @classmethod
     def of(cls, model: Path, threads: int = 0) -> "SecondOpinion | None":
         """The one in a model file, if that has one."""
+        side = ModelCard.read(model).second_opinion_size
         with blaming(model):
             graph = read_second_opinion(model)
-            return None if graph is None else cls(graph, threads)
+            return None if graph is None else cls(graph, side, threads)
 
     def __call__(self, rgb: Array, boxes: Array, scores: Array) -> Array:
         """(N,) calibrated scores, lowered where the box seems to hold something else."""
@@ -50,7 +54,7 @@ class SecondOpinion:
         doubtful = np.flatnonzero((scores >= DOUBTFUL[0]) & (scores < DOUBTFUL[1]))
         for start in range(0, len(doubtful), _BATCH):
             rows = doubtful[start : start + _BATCH]
-            evidence = self.log_odds([cut_out(rgb, box) for box in boxes[rows]])
+            evidence = self.log_odds([cut_out(rgb, box, self.side) for box in boxes[rows]])
             lowered = special.expit(special.logit(scores[rows]) + evidence)
             scores[rows] = np.where(evidence >= 0, scores[rows], lowered)
         return scores
@@ -78,11 +82,11 @@ def _start(graph: Array, threads: int) -> Callable[[Array], Array]:
     return run
 
 
-def cut_out(rgb: Array, box: Array) -> Array:
-    """(SIDE, SIDE, 3) the square round a box, as far as that lies in the image."""
+def cut_out(rgb: Array, box: Array, side: int) -> Array:
+    """(side, side, 3) the square round a box, as far as that lies in the image."""
     centre, reach = (box[:2] + box[2:]) / 2, CONTEXT * (box[2:] - box[:2]).max() / 2
     (x0, y0), (x1, y1) = (centre - reach).clip(0).astype(int), np.ceil(centre + reach).astype(int)
     part = rgb[y0:y1, x0:x1]
-    while min(part.shape[:2]) > 2 * SIDE:  # or fine detail would alias
+    while min(part.shape[:2]) > 2 * side:  # or fine detail would alias
         part = cv2.resize(part, None, fx=0.5, fy=0.5)
-    return cv2.resize(part, (SIDE, SIDE))
+    return cv2.resize(part, (side, side))

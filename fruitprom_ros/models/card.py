@@ -60,6 +60,7 @@ class ModelCard:
     seen_images: tuple[str, ...] = ()
     score_calibration: ScoreCalibration = field(default_factory=ScoreCalibration)
     diameters: tuple[float, float] = TOMATO_DIAMETERS  # of the crop's least and largest fruit, m
+    second_opinion_size: int = 64  # px, the side of its input
 
     def to_metadata(self) -> dict[str, str]:
         content = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
@@ -89,6 +90,7 @@ class ModelCard:
                 tuple(content["seen_images"]),
                 ScoreCalibration(**content.get("score_calibration", {})),
                 tuple(content.get("diameters", TOMATO_DIAMETERS)),
+                int(content.get("second_opinion_size", cls.second_opinion_size)),
             )
 
 

@@ -17,7 +17,8 @@ class TrackerSettings(Settings):
     confirm_score: float = setting(
         0.6,
         "A target can be a PICK only once `confirm_frames` frames have given it at least this "
-        "score. Raise it if things that are not fruit get picked.",
+        "score. Raise it if things that are not fruit get picked. Keep it at 0.5 or more, since "
+        "the second opinion checks nothing fainter.",
         between=(0, 1),
         live=True,
     )

@@ -97,6 +97,13 @@ class Recipe(Architecture):
         "The share of crops taken from `--no-fruit` and `--other-crop`, if either is given.",
         between=(0, 0.9),
     )
+    second_opinion_size: int = setting(
+        96,
+        "The side of the pictures that the second opinion sees. A smaller one is faster, and makes "
+        "more mistakes.",
+        unit="px",
+        between=(32, 224),
+    )
     second_opinion_margin: float = setting(
         1.5,
         "The log-odds that the second opinion must give a detection for it to keep its whole "

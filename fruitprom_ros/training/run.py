@@ -13,7 +13,6 @@ from rich.progress import Progress
 from torch import nn
 from torch.utils.tensorboard import SummaryWriter
 
-from fruitprom_ros.arrays import Array
 from fruitprom_ros.calibration.finishing import finish
 from fruitprom_ros.calibration.int8 import eager_detector
 from fruitprom_ros.datasets import Dataset
@@ -21,7 +20,8 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.evaluation.metrics.average_precision import fruit_ap, stage_ap
 from fruitprom_ros.evaluation.metrics.summary import detect_all
 from fruitprom_ros.inference import Detector
-from fruitprom_ros.models.card import find_model, fingerprint, read_second_opinion
+from fruitprom_ros.inference.second_opinion import SecondOpinion
+from fruitprom_ros.models.card import find_model, fingerprint
 from fruitprom_ros.models.narrowing import narrow_all
 from fruitprom_ros.models.storage import save_model
 from fruitprom_ros.training.augment.crops import Crops, collate
@@ -98,7 +98,7 @@ class Run:
 
     @cached_property
     def _crops(self) -> Crops:
-        sources = Sources(self.recipe, self.data.training, self._rendered(), self.data.negatives)
+        sources = Sources(self.recipe, self.data.training, self._rendered, self.data.negatives)
         return Crops(self.recipe, sources)
 
     def _prune(self, network: nn.Module) -> None:
@@ -159,24 +159,25 @@ class Run:
     def _finish(self) -> None:
         data, limit = self.data, self.recipe.wrong_pick_limit
         network, card = finish(self.best, data.training, data.validation, limit, self._say)
-        opinion = self._second_opinion(eager_detector(network, card))
-        save_model(self.model, network, card, opinion)
+        if opinion := self._second_opinion(eager_detector(network, card)):
+            card = replace(card, second_opinion_size=opinion.side)
+        save_model(self.model, network, card, opinion.graph if opinion else None)
         self._say(f"Wrote {self.model}")
 
-    def _second_opinion(self, detector: Detector) -> Array | None:
+    def _second_opinion(self, detector: Detector) -> SecondOpinion | None:
         """A new one, or else that of the model that the run started from, if it knows this crop."""
         recipe = self.recipe
-        graph = train_second_opinion(detector, recipe, self.data, self._rendered(), self.folder)
-        if graph is None and recipe.starts_from_a_model:
-            graph = read_second_opinion(find_model(recipe.start_from))
-        if graph is None:
+        opinion = train_second_opinion(detector, recipe, self.data, self._rendered, self.folder)
+        if opinion is None and recipe.starts_from_a_model:
+            opinion = SecondOpinion.of(find_model(recipe.start_from))
+        if opinion is None:
             self._say("The model has no second opinion. Give --no-fruit to train one.")
             return None
         images = [image for dataset in self.data.validation for image in dataset.images]
-        lost = share_lost(graph, detector, images)
+        lost = share_lost(opinion, detector, images)
         verdict = "kept" if lost <= MOST_LOST else "left out"
         self._say(f"The second opinion turns down {lost:.1%} of the fruit, so it is {verdict}.")
-        return graph if lost <= MOST_LOST else None
+        return opinion if lost <= MOST_LOST else None
 
     def _resume(self) -> None:
         if not self.checkpoint.exists():
@@ -193,6 +194,7 @@ class Run:
         self.trainer.restore(saved.tensors, saved.step)
         self._say(f"Resuming from step {saved.step}.")
 
+    @cached_property
     def _rendered(self) -> Dataset | None:
         if not self.recipe.rendered_share:
             return None

@@ -17,10 +17,10 @@ from fruitprom_ros.evaluation.metrics.matching import match_boxes
 from fruitprom_ros.evaluation.metrics.summary import detect_all
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.export import to_onnx
-from fruitprom_ros.inference.second_opinion import DOUBTFUL, SIDE, SecondOpinion
+from fruitprom_ros.inference.second_opinion import DOUBTFUL, SecondOpinion
 from fruitprom_ros.models.backbone import PooledMobileNet
 from fruitprom_ros.planning import PlannerSettings
-from fruitprom_ros.training.augment.portraits import Portraits
+from fruitprom_ros.training.augment.cut_outs import CutOuts
 from fruitprom_ros.training.augment.sources import Sources
 from fruitprom_ros.training.data import TrainingData
 from fruitprom_ros.training.mining import false_detections
@@ -28,15 +28,15 @@ from fruitprom_ros.training.recipe import Recipe
 
 LEAST_FRUIT = 50  # that the detector finds in the training images
 MOST_LOST = 0.15  # of the fruit that it is sure of in validation
-_PORTRAITS_PER_FRUIT, _MOST_PORTRAITS = 15, 20_000  # and as many of other things
+_CUT_OUTS_PER_FRUIT, _MOST_CUT_OUTS = 15, 30_000  # and as many of other things
 _MINING_SCORE, _MINED_SHARE = 0.01, 0.6
-_STEPS, _BATCH = 1500, 256
+_STEPS, _BATCH = 2200, 256
 
 
 def train_second_opinion(
     detector: Detector, recipe: Recipe, data: TrainingData, rendered: Dataset | None, folder: Path
-) -> Array | None:
-    """An ONNX graph's bytes, or None with no negatives or too little fruit to learn from."""
+) -> SecondOpinion | None:
+    """None with no negatives or too little fruit to learn from."""
     if not data.negatives:
         return None
     found = [_found_part(detector, dataset) for dataset in data.training]
@@ -50,19 +50,20 @@ def train_second_opinion(
     sources.add_mined(false_detections(faint, data.negatives, saved, _MINED_SHARE))
 
     torch.manual_seed(recipe.seed)
-    portraits = Portraits(sources, np.random.default_rng(recipe.seed))
-    count = min(_PORTRAITS_PER_FRUIT * count, _MOST_PORTRAITS)
-    fruit, others = (
-        _features(backbone, draw, count) for draw in (portraits.fruit, portraits.other)
-    )
+    side = recipe.second_opinion_size
+    cut_outs = CutOuts(sources, side, np.random.default_rng(recipe.seed))
+    count = min(_CUT_OUTS_PER_FRUIT * count, _MOST_CUT_OUTS)
+    fruit, others = (_features(backbone, draw, count) for draw in (cut_outs.fruit, cut_outs.other))
     network = nn.Sequential(backbone, _fit_head(fruit, others, recipe.second_opinion_margin)).eval()
-    graph = to_onnx(network, torch.zeros(2, 3, SIDE, SIDE), "log_odds")
-    return np.frombuffer(graph.SerializeToString(), np.uint8)
+    graph = to_onnx(network, torch.zeros(2, 3, side, side), "log_odds")
+    return SecondOpinion(np.frombuffer(graph.SerializeToString(), np.uint8), side)
 
 
-def share_lost(graph: Array, detector: Detector, images: Sequence[LabelledImage]) -> float:
+def share_lost(
+    opinion: SecondOpinion, detector: Detector, images: Sequence[LabelledImage]
+) -> float:
     """Of the labelled fruit that scores enough to be picked, how much no longer would."""
-    opinion, firm, kept = SecondOpinion(graph), PlannerSettings.confirm_score, []
+    firm, kept = PlannerSettings.confirm_score, []
     for image, fruits in detect_all(detector.with_min_score(firm), images):
         fruits = fruits[match_boxes(image.labels.boxes, fruits.boxes)[1]]
         kept += list(opinion(read_photo(image.path), fruits.boxes, fruits.scores) >= firm)

@@ -25,7 +25,7 @@ from fruitprom_ros.inference.runtimes.cpu import CpuRuntime
 from fruitprom_ros.inference.runtimes.eager import EagerRuntime
 from fruitprom_ros.inference.runtimes.fallback import FallbackRuntime, Option
 from fruitprom_ros.inference.runtimes.probe import Probe
-from fruitprom_ros.models.card import BUNDLED, find_model, read_second_opinion
+from fruitprom_ros.models.card import BUNDLED, find_model
 from fruitprom_ros.models.storage import load_model, save_model
 
 TOMATO = find_model("tomato")
@@ -97,7 +97,7 @@ def test_a_cache_that_was_cut_short_is_rebuilt(own_cache):
 
 def test_only_a_change_to_the_network_needs_a_new_graph(tmp_path):
     def name_for(network, card):
-        save_model(tmp_path / "model.safetensors", network, card, read_second_opinion(TOMATO))
+        save_model(tmp_path / "model.safetensors", network, card)  # with no second opinion
         return cache.cached_file(tmp_path / "model.safetensors", "graph")
 
     network, card = load_model(TOMATO)

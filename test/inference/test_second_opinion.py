@@ -12,7 +12,7 @@ from support.scenes import wall
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.inference import Detector, DetectorSettings
-from fruitprom_ros.inference.second_opinion import SIDE, SecondOpinion, cut_out
+from fruitprom_ros.inference.second_opinion import SecondOpinion, cut_out
 from fruitprom_ros.models.card import BUNDLED, find_model, read_second_opinion
 from fruitprom_ros.models.storage import load_model, save_model
 from fruitprom_ros.planning import PlannerSettings
@@ -75,10 +75,10 @@ def test_a_lowered_score_goes_to_the_end(detector):
 def test_each_bundled_second_opinion_answers_as_in_onnx_runtime(model, has_openvino, monkeypatch):
     if not has_openvino:
         monkeypatch.setitem(sys.modules, "fruitprom_ros.inference.runtimes.cpu", None)
-    graph, (rgb, boxes) = read_second_opinion(find_model(model)), with_a_road_sign()
-    ours, reference = SecondOpinion(graph), onnxruntime.InferenceSession(graph.tobytes())
+    ours, (rgb, boxes) = SecondOpinion.of(find_model(model)), with_a_road_sign()
+    reference = onnxruntime.InferenceSession(ours.graph.tobytes())
     for count in (6, 1, 3):
-        pictures = [cut_out(rgb, box) for box in boxes[:count]]
+        pictures = [cut_out(rgb, box, ours.side) for box in boxes[:count]]
         images = np.float32(pictures).transpose(0, 3, 1, 2)
         expected = reference.run(None, {"image": images})[0][:, 0]
         assert ours.log_odds(pictures) == pytest.approx(expected, abs=0.01)
@@ -98,12 +98,20 @@ def test_no_bundled_model_is_sure_of_a_clip_a_hand_or_a_dead_leaf(model):
 @pytest.mark.parametrize("box", [(0, 0, 1, 1), (3999, 2, 4000, 3), (0, 0, 4000, 3), (5, 0, 900, 1)])
 def test_any_box_inside_the_image_can_be_cut_out(box):
     rgb = np.full((3, 4000, 3), 7, np.uint8)
-    assert np.array_equal(cut_out(rgb, np.array(box, float)), np.full((SIDE, SIDE, 3), 7))
+    assert np.array_equal(cut_out(rgb, np.array(box, float), 64), np.full((64, 64, 3), 7))
 
 
 def test_a_damaged_second_opinion_is_refused_by_name(tmp_path):
     graph = read_second_opinion(model := find_model("tomato"))
     save_model(path := tmp_path / "model.safetensors", *load_model(model), graph[:100_000])
+    with pytest.raises(InputError, match=r"model.safetensors.*cannot run its second opinion"):
+        Detector.load(path)
+
+
+def test_a_second_opinion_of_another_size_than_its_card_says_is_refused_by_name(tmp_path):
+    (network, card), graph = load_model(model := find_model("tomato")), read_second_opinion(model)
+    card = replace(card, second_opinion_size=2 * card.second_opinion_size)
+    save_model(path := tmp_path / "model.safetensors", network, card, graph)
     with pytest.raises(InputError, match=r"model.safetensors.*cannot run its second opinion"):
         Detector.load(path)
 

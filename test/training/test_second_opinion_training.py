@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import timm
@@ -37,20 +39,22 @@ def test_a_run_with_negatives_learns_to_tell_them_from_fruit(tmp_path, labelled,
     for index in range(12):
         write_photo(negatives / f"{index}.png", flat_picture(320, rng))
     options = ["--no-fruit", negatives, "--set", "second_opinion_margin=-1"]
+    options += ["--set", "second_opinion_size=48"]
     graph, _ = fine_tune("tomato", labelled, tmp_path / "run", *options)
     assert not np.array_equal(graph, read_second_opinion(find_model("tomato")))
 
-    opinion, view = SecondOpinion(graph), wall(640, 480, 12)[0]
-    fruit = opinion.log_odds([cut_out(view.rgb, box) for box in view.boxes])
-    posters = opinion.log_odds([flat_picture(64, rng) for _ in range(12)])
+    opinion, view = SecondOpinion.of(tmp_path / "run/model.safetensors"), wall(640, 480, 12)[0]
+    fruit = opinion.log_odds([cut_out(view.rgb, box, 48) for box in view.boxes])
+    posters = opinion.log_odds([flat_picture(48, rng) for _ in range(12)])
     assert np.median(posters) < 0 < np.median(fruit)
 
 
 @pytest.mark.parametrize(("crop", "is_kept"), [("tomato", True), ("strawberry", False)])
 def test_a_second_opinion_is_inherited_only_if_it_knows_the_crop(tmp_path, labelled, crop, is_kept):
-    own = read_second_opinion(find_model(crop))
+    own = SecondOpinion.of(find_model(crop))
     network, card = load_model(find_model("tomato-open"))
-    save_model(parent := tmp_path / "parent.safetensors", network, card, own)
+    card = replace(card, second_opinion_size=own.side)
+    save_model(parent := tmp_path / "parent.safetensors", network, card, own.graph)
     graph, said = fine_tune(parent, labelled, tmp_path / "run")
-    assert np.array_equal(graph, own) if is_kept else graph is None
+    assert np.array_equal(graph, own.graph) if is_kept else graph is None
     assert ("so it is left out" in said) != is_kept

@@ -34,6 +34,7 @@ seed: 0
 precision: "auto"
 cached_photos: 1000
 negative_share: 0
+second_opinion_size: 96
 second_opinion_margin: 0
 rendered_share: 0.0
 clutter_share: 0

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fruitprom_ros.models.card import ModelCard
+from safetensors import safe_open
+
+from fruitprom_ros.models.card import SECOND_OPINION, ModelCard
 
 VERSION = 3  # raise it when the same model file would give another graph or probe
 
@@ -18,9 +20,11 @@ def folder() -> Path:
 
 def cached_file(model: Path, ending: str) -> Path:
     """Named for the network alone, so that a recalibrated model need not compile again."""
-    card, content = ModelCard.read(model), model.read_bytes()
-    weights = content[8 + int.from_bytes(content[:8], "little") :]  # after safetensors' header
-    digest = hashlib.sha256(repr((card.architecture, card.int8_ranges)).encode() + weights)
+    card = ModelCard.read(model)
+    digest = hashlib.sha256(repr((card.architecture, card.int8_ranges)).encode())
+    with safe_open(model, "numpy") as file:
+        for name in sorted(set(file.keys()) - {SECOND_OPINION}):
+            digest.update(file.get_tensor(name).tobytes())
     return folder() / f"{digest.hexdigest()[:16]}-{VERSION}-{ending}"
 
 

@@ -21,9 +21,7 @@ def photometric_jitter(rgb: Array, rng: Generator, cast_share: float) -> Array:
     gains = exposure * np.exp(rng.normal(0, 0.035, 3))
     if rng.random() < cast_share:
         gains *= rng.choice(_CASTS) ** rng.uniform(0.4, 1.1)
-    saturation = np.exp(rng.normal(0, 0.13))
-    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
-    rgb = cv2.transform(rgb, gains[:, None] * mixing)
+    rgb = tinted(rgb, gains, saturation=np.exp(rng.normal(0, 0.13)))
     curve = 255 * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.12))
     if rng.random() < 0.3:  # a phone's contrast, or a hazy lens
         curve -= rng.normal(0, 12) * np.sin(2 * np.pi * curve / 255)
@@ -42,6 +40,12 @@ def photometric_jitter(rgb: Array, rng: Generator, cast_share: float) -> Array:
         noise = rng.integers(-strength, strength + 1, rgb.shape, dtype=np.int8)
         rgb = cv2.add(rgb, noise, dtype=cv2.CV_8U)
     return rgb
+
+
+def tinted(rgb: Array, gains: Array, saturation: float) -> Array:
+    """With a gain (3,) for each channel. A saturation of 0 is grey, and 1 is unchanged."""
+    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    return cv2.transform(rgb, gains[:, None] * mixing)
 
 
 def _dapple(rgb: Array, rng: Generator) -> Array:

@@ -9,17 +9,18 @@ from fruitprom_ros.fruits import box_centres, box_overlaps
 from fruitprom_ros.inference.second_opinion import cut_out
 from fruitprom_ros.training.augment.copy_paste import CopyPaste, random_box
 from fruitprom_ros.training.augment.hard_negatives import recoloured
+from fruitprom_ros.training.augment.photometric import tinted
 from fruitprom_ros.training.augment.sources import Photo, Sources
 from fruitprom_ros.training.augment.sprites import brightness, oval_cut_out, paste, shaded
 
 _LEAST_SIDE = 8  # px, of a box that is shown
 
 
-class Portraits:
+class CutOuts:
     """Both kinds are also pasted on the other's backgrounds, so that a site says nothing."""
 
-    def __init__(self, sources: Sources, rng: Generator) -> None:
-        self._sources, self._rng = sources, rng
+    def __init__(self, sources: Sources, side: int, rng: Generator) -> None:
+        self._sources, self._side, self._rng = sources, side, rng
         self._paste = CopyPaste(sources, rng, with_negatives=True)
 
     def fruit(self) -> Array:
@@ -77,10 +78,9 @@ class Portraits:
             self._paste.half_hide(box, rgb, rng)
         box = (box + rng.normal(0, 0.05 * side, 4)).clip(0, np.tile(rgb.shape[1::-1], 2) - 1)
         box[2:] = np.maximum(box[2:], box[:2] + 1)
-        picture = recoloured(cut_out(rgb, box), rng)  # colour has fooled the detector already
+        # Colour has fooled the detector already.
+        picture = recoloured(cut_out(rgb, box, self._side), rng)
         gains = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, 3))
-        saturation = np.exp(rng.normal(0, 0.25))
-        mixing = saturation * np.eye(3) + (1 - saturation) / 3
-        picture = cv2.transform(picture, gains[:, None] * mixing)
+        picture = tinted(picture, gains, saturation=np.exp(rng.normal(0, 0.25)))
         picture = np.rot90(picture, rng.integers(4) if rng.random() < 0.3 else 0)
         return picture[:, :: rng.choice([-1, 1])]
