@@ -140,17 +140,23 @@ class Run:
                 saved_at = time.monotonic()
 
     def _validate(self, curves: SummaryWriter) -> None:
-        """Keep the EMA's weights if their stage AP, weighted by each dataset's size, is best."""
+        """Keep the EMA's weights if their stage AP, weighted by each dataset's size, is best.
+
+        A dataset whose labels name no stage counts by its fruit AP.
+        """
         step, parts, total = self.trainer.step, [], 0.0
         detector = eager_detector(self.trainer.ema, self.card)
         for dataset in self.data.validation:
             results = detect_all(detector, dataset.images)
-            fruit = fruit_ap(results)["AP"] or 0.0
-            stage = stage_ap(results, self.card.scale)["AP"] or 0.0
-            curves.add_scalar(f"fruit AP/{dataset.name}", fruit, step)
-            curves.add_scalar(f"stage AP/{dataset.name}", stage, step)
-            parts.append(f"{dataset.name} stage AP {stage:.3f}, fruit AP {fruit:.3f}")
-            total += stage * len(dataset.images)
+            fruit, stage = fruit_ap(results)["AP"] or 0.0, stage_ap(results, self.card.scale)["AP"]
+            figures = (
+                {"fruit AP": fruit} if stage is None else {"stage AP": stage, "fruit AP": fruit}
+            )
+            for name, figure in figures.items():
+                curves.add_scalar(f"{name}/{dataset.name}", figure, step)
+            listed = ", ".join(f"{name} {figure:.3f}" for name, figure in figures.items())
+            parts.append(f"{dataset.name} {listed}")
+            total += figures.get("stage AP", fruit) * len(dataset.images)
         self._say(f"step {step}: {'; '.join(parts)}")
         if total >= self.best_result:
             self.best_result = total

@@ -1,5 +1,6 @@
 import copy
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,7 +19,7 @@ from fruitprom_ros.evaluation.metrics.matching import match_boxes
 from fruitprom_ros.inference import Detector, DetectorSettings
 from fruitprom_ros.inference.export import export_onnx
 from fruitprom_ros.inference.runtimes.eager import EagerRuntime
-from fruitprom_ros.models.card import ModelCard
+from fruitprom_ros.models.card import ModelCard, find_model
 from fruitprom_ros.models.quantisation import round_weights
 from fruitprom_ros.models.storage import save_model
 from fruitprom_ros.training.augment.sources import CropLabels
@@ -137,6 +138,21 @@ def test_fine_tuning_says_what_it_does_and_inherits_the_licence(tmp_path, labell
     assert "Laboro" in card.credit
     assert list(tmp_path.glob("tensorboard/events*"))
     assert "other steps" in fruitprom(*fine_tune(labelled, tmp_path), status=1).err
+
+
+def test_a_run_that_does_harm_keeps_its_first_weights_though_no_label_names_a_stage(
+    tmp_path, labelled
+):
+    data = shutil.copytree(labelled, tmp_path / "boxes")
+    coco = json.loads((data / "labels.json").read_text())
+    for annotation in coco["annotations"]:
+        del annotation["attributes"]  # the measured maturity
+    (data / "labels.json").write_text(json.dumps(coco))
+    unstaged = [f"--map={each['name']}=unripe..ripe" for each in coco["categories"]]
+    command = fine_tune(data, tmp_path / "run", "steps=8", "learning_rate=0.05")
+    fruitprom(*command, *unstaged, "--set", "input_size=640")
+    kept, first = load_file(tmp_path / "run/model.safetensors"), load_file(find_model("tomato"))
+    assert torch.equal(kept["box.weight"], first["box.weight"])
 
 
 def test_a_run_mines_the_negatives_that_fool_it(tmp_path, labelled):
