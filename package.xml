@@ -6,7 +6,7 @@
   <maintainer email="maintainers@fruitprom.invalid">FruitProm maintainers</maintainer>
   <license>Apache-2.0</license> <!-- the code -->
   <license>CC-BY-4.0</license> <!-- the weights of tomato-open and strawberry -->
-  <license>CC-BY-NC-SA-4.0</license> <!-- the weights of tomato, tomato-fast and tomato-rtdetr -->
+  <license>CC-BY-NC-SA-4.0</license> <!-- the weights of tomato, tomato-dense and tomato-rtdetr -->
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>

@@ -21,8 +21,8 @@ def pixels(fruit):
 @torch.no_grad()
 def test_a_whole_network_that_starts_from_a_pruned_one_answers_as_that_does():
     whole, light = (
-        starting_point(Recipe(start_from="tomato-fast"))[0],
-        load_model(find_model("tomato-fast"))[0],
+        starting_point(Recipe(start_from="tomato"))[0],
+        load_model(find_model("tomato"))[0],
     )
     assert whole.fine[0].out_channels > light.fine[0].out_channels
     torch.testing.assert_close(whole.eval()(pixels(6)), light(pixels(6)), atol=0.02, rtol=1e-3)

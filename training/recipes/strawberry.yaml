@@ -16,7 +16,7 @@ learning_rate: 0.0012
 validate_every: 2000
 cached_photos: 4000
 negative_share: 0.33
-second_opinion_margin: 3.5
+second_opinion_margin: 4.5
 mosaic_share: 0.4
 paste_share: 0.4
 clutter_share: 0.45

@@ -1,5 +1,5 @@
-# A `tomato-fast` with a better teacher. It needs a GPU. Train tomato-teacher.yaml first: its licence and credit
-# carry over.
+# A `tomato` with a better teacher. It needs a GPU. Train tomato-teacher.yaml first: its licence and
+# credit carry over.
 #   fruitprom train training/recipes/tomato-light.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
 network: dense-light

@@ -14,6 +14,7 @@ learning_rate: 0.0012
 validate_every: 1500
 cached_photos: 4000
 negative_share: 0.27
+second_opinion_margin: 3.5
 rendered_share: 0.12
 mosaic_share: 0.4
 paste_share: 0.4

@@ -1,16 +1,28 @@
-# The bundled RT-DETRv2. It learnt on the frozen backbone of an earlier `tomato`, whose licence and
-# credit it inherits, so this recipe gives a like model and not the same one. Only its second
-# opinion saw negatives: that was trained afterwards, with the data and settings of tomato.yaml.
-#   fruitprom train training/recipes/tomato-rtdetr.yaml --data LABORO --data TOMATOD --data PLANTFACTORY
+# The bundled RT-DETRv2. It goes on from that of commit 6ae4e13, whose recipe is there:
+#   git show 6ae4e13:fruitprom_ros/models/weights/tomato-rtdetr.safetensors \
+#     > first-tomato-rtdetr.safetensors
+#   fruitprom train training/recipes/tomato-rtdetr.yaml --no-fruit NO_FRUIT \
+#     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
 network: rtdetr-small
-head: interval
-start_from: tomato
+start_from: first-tomato-rtdetr.safetensors
+classes: [tomato=unripe..ripe, peduncle=ignore]
+colour_labels: true
+own_cuts: true
+wrong_pick_limit: 0.1
+credit: >-
+  It also learnt from Tomato Detection (andrewmvd, CC0). Its negatives were permissively licensed
+  photographs with no fruit, and the Strawberry dataset for object detection (Pastell, Lemsalu and
+  Bloch, CC BY 4.0).
 backbone_rate: 0
-steps: 3000
+steps: 2000
 batch_size: 16
-crop_size: 320
-learning_rate: 0.001
+learning_rate: 0.0007
 weight_decay: 0.01
-validate_every: 750
-rendered_share: 0.1
-clutter_share: 0
+validate_every: 1000
+cached_photos: 4000
+negative_share: 0.2
+second_opinion_margin: 3.5
+rendered_share: 0.08
+tilt_share: 0.3
+max_zoom: 2.2
+close_up_every: 4

@@ -1,29 +1,28 @@
-# The bundled `tomato`. It goes on from the `tomato` of commit 524e930, whose recipes are there:
-#   git show 524e930:fruitprom_ros/models/weights/tomato.safetensors > released-tomato.safetensors
+# The bundled `tomato`. It goes on from a pruned model of commit 6ae4e13, whose recipes are there:
+#   git show 6ae4e13:fruitprom_ros/models/weights/tomato-fast.safetensors \
+#     > pruned-tomato.safetensors
 #   fruitprom train training/recipes/tomato.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
-start_from: released-tomato.safetensors
+# The bundled weights are those of step 1,400. A shorter schedule from there did no better.
+network: dense-light
+start_from: pruned-tomato.safetensors
 classes: [tomato=unripe..ripe, peduncle=ignore]
 colour_labels: true
 own_cuts: true
 wrong_pick_limit: 0.1
-licence: CC BY-NC-SA 4.0
-credit: >-
-  Trained on Laboro Tomato (Laboro.AI Inc., CC BY-NC-SA 4.0), tomatOD (Tsironis, Bourou and
-  Stentoumis 2020, CC BY-NC-SA 4.0), TomatoPlantfactoryDataset (Wu, Liu, Sun and Wang 2023, CC BY
-  4.0) and Tomato Detection (andrewmvd, CC0). Its negatives were permissively licensed photographs
-  with no fruit, and the Strawberry dataset for object detection (Pastell, Lemsalu and Bloch, CC
-  BY 4.0).
-steps: 3600
+steps: 4200
 batch_size: 16
-learning_rate: 0.001
-validate_every: 1200
+learning_rate: 0.0007
+validate_every: 1400
 cached_photos: 4000
+negative_share: 0.08
+second_opinion_size: 64
 second_opinion_margin: 3.5
-rendered_share: 0.08
+rendered_share: 0.22
 mosaic_share: 0.4
 paste_share: 0.4
-clutter_share: 0.45
+clutter_share: 0.2
 tilt_share: 0.3
 max_zoom: 2.2
-close_up_every: 6
+distant_share: 0.08
+close_up_every: 7
