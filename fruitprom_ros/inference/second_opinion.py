@@ -61,7 +61,7 @@ class SecondOpinion:
 
     def log_odds(self, pictures: Sequence[Array]) -> Array:
         """(N,) for pictures from `cut_out`."""
-        return self._network(cv2.dnn.blobFromImages(pictures))[:, 0]
+        return self._network(np.stack(pictures).transpose(0, 3, 1, 2).astype(np.float32, "C"))[:, 0]
 
 
 def _start(graph: Array, threads: int) -> Callable[[Array], Array]:
