@@ -80,7 +80,9 @@ def test_the_compiled_runtimes_agree_with_eager_torch(detector):
     expected = Detector.load(device="eager")(rgb)
     assert_agree(expected, Detector.load(device="cpu", precision="float32")(rgb), 0.999, 1e-3)
     assert detector.runtime.name.endswith("int8")
-    assert_agree(expected, detector(rgb), 0.9, 0.05)
+    assert_agree(expected, rounded := detector(rgb), 0.9, 0.1)
+    rows, columns = match_boxes(expected.boxes, rounded.boxes)
+    assert (np.abs(rounded.mean[columns] - expected.mean[rows]) < 0.6 * expected.std[rows]).all()
 
 
 @pytest.mark.parametrize("size", [(640, 480), (300, 190)])

@@ -77,10 +77,11 @@ def test_the_robots_parameters_change_decisions_and_the_baseline_shows_it(
 def test_a_fruit_that_was_once_in_reach_is_a_pick(tmp_path):
     steps = list(slide())
     away = [("odom", "base", START + 12 * PERIOD, [2.2, 0, 0, 0, 0, 0, 1])]
-    bag = write_bag(
-        tmp_path / "bag", [*steps, (wall_frame(count=0, stamp=START + 12 * PERIOD), away)]
+    empty = replace(
+        wall_frame(count=0, stamp=START + 12 * PERIOD), intrinsics=steps[0][0].intrinsics
     )
-    assert replay(bag, tmp_path / "out")[0]["by_decision"]["pick"] == 2
+    summary, _ = replay(write_bag(tmp_path / "bag", [*steps, (empty, away)]), tmp_path / "out")
+    assert (summary["by_decision"]["pick"], len(summary["targets"])) == (2, 6)
 
 
 def test_a_slower_computer_drops_frames(slide_bag, tmp_path):
