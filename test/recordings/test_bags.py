@@ -1,11 +1,12 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.bags import image, write_messages, write_ros1
-from support.scenes import PERIOD, START
+from support.bags import image, write_bag, write_messages, write_ros1
+from support.scenes import PERIOD, START, slide
 
 from fruitprom_ros.camera.frame import Frame
 from fruitprom_ros.errors import InputError
@@ -90,6 +91,15 @@ def test_frames_come_in_stamp_order_and_a_corrupt_one_is_named(tmp_path):
     )
     assert [frame.stamp for frame in frames if isinstance(frame, Frame)] == STAMPS
     assert ["corrupt" in frame.why for frame in frames if isinstance(frame, Unreadable)] == [True]
+
+
+def test_each_frame_of_a_camera_that_zooms_has_its_own_focal_length(tmp_path):
+    frames = [
+        replace(frame, intrinsics=replace(frame.intrinsics, fx=focal, fy=focal))
+        for focal, (frame, _) in zip(range(600, 720, 10), slide(), strict=True)
+    ]
+    bag = write_bag(tmp_path / "bag", [(frame, []) for frame in frames])
+    assert [frame.intrinsics.fx for frame in BagFrames(bag)] == list(range(600, 720, 10))
 
 
 def test_the_one_colour_topic_is_chosen_and_two_are_listed(tmp_path):
