@@ -21,7 +21,7 @@ from fruitprom_ros.simulation.benchmark import bench_frame, race
 
 CAMERA = (1280, 720)
 FRUIT_COUNTS = (10, 50)
-DOUBTS = 4  # about as many as a photograph of a greenhouse has
+DOUBTS = 4  # a real photograph often has more
 ISA_CAP = os.environ.get("ONEDNN_MAX_CPU_ISA")
 
 

@@ -100,7 +100,8 @@ class BagFrames:
             since, transforms[:] = transforms[:], []
             stamp, _, image = held.pop(0)
             feed.depths.forget_before(stamp)
-            # An info that was read ahead is not this image's, if the camera zooms.
+            # An info that was read ahead is not this image's, if the camera zooms. One that is
+            # stamped farther ahead than reading explains is on another clock, so it need not wait.
             while infos and not 0 < stamp_of(infos[0][1].header) - stamp <= 2 * LOOK_AHEAD:
                 self._give_info(feed, *infos.popleft())
             return self._frame(feed, stamp, image), since
