@@ -1,5 +1,5 @@
-# The bundled `tomato-open`. It goes on from that of commit 81da22c, whose recipe is there:
-#   git show 81da22c:fruitprom_ros/models/weights/tomato-open.safetensors \
+# The bundled `tomato-open`. It goes on from that of commit 2afddc5, whose recipe is there:
+#   git show 2afddc5:fruitprom_ros/models/weights/tomato-open.safetensors \
 #     > first-tomato-open.safetensors
 #   fruitprom train training/recipes/tomato-open.yaml --no-fruit NO_FRUIT \
 #     --data GREENHOUSE --data PLANTFACTORY --other-crop STRAWBERRY
@@ -8,12 +8,12 @@ classes: [tomato=unripe..ripe, peduncle=ignore]
 colour_labels: true
 own_cuts: true
 wrong_pick_limit: 0.1
-steps: 3000
+steps: 3600
 batch_size: 16
-learning_rate: 0.0012
-validate_every: 1500
-cached_photos: 4000
-negative_share: 0.27
+learning_rate: 0.001
+validate_every: 1200
+cached_photos: 5000
+negative_share: 0.3
 second_opinion_margin: 3.5
 rendered_share: 0.12
 mosaic_share: 0.4

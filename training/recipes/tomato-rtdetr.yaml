@@ -1,5 +1,5 @@
-# The bundled RT-DETRv2. It goes on from that of commit 6ae4e13, whose recipe is there:
-#   git show 6ae4e13:fruitprom_ros/models/weights/tomato-rtdetr.safetensors \
+# The bundled RT-DETRv2. It goes on from that of commit 2afddc5, whose recipe is there:
+#   git show 2afddc5:fruitprom_ros/models/weights/tomato-rtdetr.safetensors \
 #     > first-tomato-rtdetr.safetensors
 #   fruitprom train training/recipes/tomato-rtdetr.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
@@ -9,18 +9,14 @@ classes: [tomato=unripe..ripe, peduncle=ignore]
 colour_labels: true
 own_cuts: true
 wrong_pick_limit: 0.1
-credit: >-
-  It also learnt from Tomato Detection (andrewmvd, CC0). Its negatives were permissively licensed
-  photographs with no fruit, and the Strawberry dataset for object detection (Pastell, Lemsalu and
-  Bloch, CC BY 4.0).
 backbone_rate: 0
-steps: 2000
+steps: 1400
 batch_size: 16
-learning_rate: 0.0007
+learning_rate: 0.0005
 weight_decay: 0.01
-validate_every: 1000
-cached_photos: 4000
-negative_share: 0.2
+validate_every: 700
+cached_photos: 5000
+negative_share: 0.25
 second_opinion_margin: 3.5
 rendered_share: 0.08
 tilt_share: 0.3

@@ -10,13 +10,13 @@ from fruitprom_ros.training.losses.detection import Batch, iou_and_giou
 from fruitprom_ros.training.losses.maturity import MaturityLoss
 
 SCORE_COST, L1_WEIGHT, GIOU_WEIGHT, MATURITY_COST = 2.0, 5.0, 2.0, 1.0
+LARGE_SIDE, DUPLICATE_IOU = 96, 0.6  # px, and the overlap from which a query is on that fruit
+
+Pairs = tuple[Tensor, Tensor, Tensor]  # (P,) each: image, query and fruit
 
 
 @torch.no_grad()
-def match(
-    predictions: Predictions, batch: Batch, loss: MaturityLoss
-) -> tuple[Tensor, Tensor, Tensor]:
-    """(P,) each: the image, query and fruit of every pair."""
+def match(predictions: Predictions, batch: Batch, loss: MaturityLoss) -> Pairs:
     side, pairs = batch.pixels.shape[1], []
     costs = matching_costs(predictions, batch.boxes, batch.intervals, loss, side)
     costs = costs.nan_to_num(1e6, 1e6, -1e6).cpu()
@@ -27,6 +27,25 @@ def match(
         torch.tensor(pairs, dtype=torch.long, device=batch.boxes.device).view(-1, 3).T
     )
     return image, query, fruit
+
+
+@torch.no_grad()
+def with_duplicates(pairs: Pairs, predictions: Predictions, batch: Batch) -> Pairs:
+    """Also pair each spare query that lies on a large fruit.
+
+    Dozens of queries land on one, and a small decoder cannot choose among them. If only one may be
+    right, they share its score out and the fruit is missed. NMS removes the duplicates later.
+    """
+    if not batch.present.any():
+        return pairs
+    is_large = (batch.boxes[..., 2:] - batch.boxes[..., :2]).amax(dim=-1) >= LARGE_SIDE
+    ious, _ = iou_and_giou(predictions.boxes[:, :, None], batch.boxes[:, None])
+    best, fruits = ious.max(dim=-1)
+    is_paired = (best >= DUPLICATE_IOU) & is_large.gather(1, fruits)
+    image, query, fruit = pairs
+    is_paired[image, query], fruits[image, query] = True, fruit
+    image, query = is_paired.nonzero(as_tuple=True)
+    return image, query, fruits[image, query]
 
 
 def matching_costs(

@@ -6,13 +6,11 @@ from torch import Tensor, nn
 from fruitprom_ros.models.heads import Predictions
 from fruitprom_ros.models.rtdetr import DenoisingQueries, RtDetr
 from fruitprom_ros.training.losses.detection import Batch, Losses, varifocal_loss
-from fruitprom_ros.training.losses.matcher import box_losses, match
+from fruitprom_ros.training.losses.matcher import Pairs, box_losses, match, with_duplicates
 from fruitprom_ros.training.losses.maturity import MaturityLoss
 
 MATURITY_WEIGHT = 1.0
 DENOISED_FRUIT, DENOISING_GROUPS = 12, 2  # in each crop
-
-Pairs = tuple[Tensor, Tensor, Tensor]  # (P,) each: image, query and fruit
 
 
 class RtDetrCriterion(nn.Module):
@@ -31,6 +29,8 @@ class RtDetrCriterion(nn.Module):
                 *(Predictions(*(part[:, count:] for part in each)) for each in answers),
             ]
             layers = [(each, match(each, batch, self.maturity_loss)) for each in found]
+            if not self.network.is_published:
+                layers[1:] = [(each, with_duplicates(p, each, batch)) for each, p in layers[1:]]
             layers += [(each, denoising_pairs) for each in denoised]
             score, box = (
                 torch.stack(parts).sum()
