@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.runtimes.graph import Graph
-from fruitprom_ros.inference.runtimes.openvino_import import openvino
 from fruitprom_ros.inference.runtimes.probe import probe_picture
 from fruitprom_ros.models.storage import load_model
 
@@ -25,6 +24,8 @@ def export_onnx(
 
     Returns the graph's input (width, height), and the largest difference from torch's scores.
     """
+    from fruitprom_ros.inference.runtimes.openvino_import import openvino  # training needs none
+
     network, card = load_model(model)
     graph, letterbox = Graph(network), letterbox_for(*camera_size, card.architecture.input_size)
     image = letterbox.draw(probe_picture(), letterbox.blank()).astype(np.float32)
