@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from torch import nn
 
@@ -10,20 +9,19 @@ from fruitprom_ros.calibration.int8 import eager_detector, int8_ranges
 from fruitprom_ros.calibration.sequence import calibrate
 from fruitprom_ros.datasets import Dataset
 from fruitprom_ros.models.card import ModelCard
-from fruitprom_ros.models.storage import load_model
 
 
 def finish(
-    trained: Path,
+    network: nn.Module,
+    card: ModelCard,
     training: Sequence[Dataset],
     validation: Sequence[Dataset],
     limit: float,
     say: Callable[[str], None],
-) -> tuple[nn.Module, ModelCard]:
+) -> ModelCard:
     """Add calibration, thresholds for each stage as the window, and INT8 if it holds up."""
-    network, card = load_model(trained)
     images = [image for dataset in validation for image in dataset.images]
     card, _ = calibrate(eager_detector(network, card), images, limit)
     if card.architecture.network in ("dense", "dense-light"):
         card = replace(card, int8_ranges=int8_ranges(network, card, training, images, say))
-    return network, card
+    return card

@@ -17,6 +17,7 @@ from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.nms import VOTING_SCORE_SHARE, merge_candidates, select
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.choice import start_runtime
+from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 from fruitprom_ros.inference.second_opinion import SecondOpinion
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME, check_image_size
 from fruitprom_ros.models.card import DEFAULT_MODEL, ModelCard, find_model, fingerprint
@@ -108,17 +109,20 @@ class Detector:
 
     @classmethod
     def from_settings(cls, settings: DetectorSettings) -> "Detector":
-        path = find_model(settings.model)
-        card = ModelCard.read(path)
-        reduced = settings.precision == "auto"
-        runtime = start_runtime(path, settings.device, reduced, settings.threads)
-        second_opinion = SecondOpinion.of(path, settings.threads)
+        stored = StoredNetwork(path := find_model(settings.model))
+        card, choice = (
+            stored.card,
+            (settings.device, settings.precision == "auto", settings.threads),
+        )
+        runtime, second_opinion = start_runtime(stored, *choice), SecondOpinion.of(path, *choice)
         return cls(runtime, card, settings, fingerprint(path), second_opinion)
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """A line for each faster runtime that failed, at load or since. Show them to the user."""
-        return tuple(getattr(self.runtime, "warnings", ()))
+        runtimes = self.runtime, self.second_opinion and self.second_opinion.runtime
+        lines = (line for runtime in runtimes for line in getattr(runtime, "warnings", ()))
+        return tuple(dict.fromkeys(lines))
 
     def __call__(self, rgb: Array) -> Fruits:
         """(H, W, 3) uint8 RGB -> its fruit, highest score first, in its own pixels."""
@@ -164,6 +168,8 @@ class Detector:
         """
         for width, height in sizes or ((1280, 720), (1280, 960)):
             self(np.zeros((height, width, 3), np.uint8))
+        if self.second_opinion:
+            self.second_opinion.warm_up()
 
     def _candidates(self, output: Array, width: int, height: int) -> Array:
         """Those that could vote on a fruit, in the pixels of the image that gave `output`."""

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.runtimes.graph import Graph
+from fruitprom_ros.inference.runtimes.openvino_import import openvino
 from fruitprom_ros.inference.runtimes.probe import probe_picture
 from fruitprom_ros.models.storage import load_model
 
@@ -24,14 +25,12 @@ def export_onnx(
 
     Returns the graph's input (width, height), and the largest difference from torch's scores.
     """
-    from fruitprom_ros.inference.runtimes.openvino_import import openvino  # training needs none
-
     network, card = load_model(model)
     graph, letterbox = Graph(network), letterbox_for(*camera_size, card.architecture.input_size)
     image = letterbox.draw(probe_picture(), letterbox.blank()).astype(np.float32)
     with torch.no_grad():
         expected = graph(torch.from_numpy(image)).numpy()
-    exported = to_onnx(graph, torch.from_numpy(image), "candidates")
+    exported = _to_onnx(graph, torch.from_numpy(image))
     onnx.helper.set_model_props(exported, card.to_metadata())
     content = exported.SerializeToString()
 
@@ -45,15 +44,13 @@ def export_onnx(
 
 
 @torch.no_grad()
-def to_onnx(network: nn.Module, image: Tensor, output_name: str) -> onnx.ModelProto:
-    """If `image` is a batch of several, the graph takes a batch of any size."""
+def _to_onnx(network: nn.Module, image: Tensor) -> onnx.ModelProto:
     program = torch.onnx.export(
         network,
         (image,),
         input_names=["image"],
-        output_names=[output_name],
+        output_names=["candidates"],
         opset_version=OPSET,
-        dynamic_shapes=({0: "batch"},) if len(image) > 1 else None,
         dynamo=True,
         verbose=False,
     )

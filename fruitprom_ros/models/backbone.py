@@ -30,12 +30,13 @@ class MobileNet(nn.Module):
 
 
 class PooledMobileNet(nn.Module):
-    """The whole pretrained network, which gives (B, 1248) the mean of each stage's channels."""
+    """The whole network, which gives (B, width) the mean of each stage's channels."""
 
-    def __init__(self) -> None:
+    width = 1248
+
+    def __init__(self, pretrained: bool) -> None:
         super().__init__()
-        self.stem, self.stages = _mobilenet(pretrained=True)
-        self.eval()
+        self.stem, self.stages = _mobilenet(pretrained)
 
     def forward(self, pixels: Tensor) -> Tensor:
         features, means = self.stem(pixels), []

@@ -8,16 +8,15 @@ from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 
-from fruitprom_ros.arrays import Array
 from fruitprom_ros.errors import InputError, blaming
 from fruitprom_ros.fruits import ScoreCalibration
-from fruitprom_ros.limits import MAX_MODEL_FILE_BYTES, check_file_size
+from fruitprom_ros.limits import MAX_MODEL_FILE_BYTES, check_file_size, check_image_size
 from fruitprom_ros.maturity import TOMATO_DIAMETERS, Calibration, Scale, Thresholds
 from fruitprom_ros.settings import Settings, setting
 
 FORMAT_VERSION = 2  # 1 is the same with no second opinion
 METADATA_KEY = "fruitprom"
-SECOND_OPINION = "second_opinion"  # the tensor that holds its ONNX graph
+SECOND_OPINION = "second_opinion"  # how its tensors' names begin
 BUNDLED = Path(__file__).parent / "weights"
 DEFAULT_MODEL = "tomato"
 STRIDE = 32  # every network takes sides that are multiples of this
@@ -60,7 +59,6 @@ class ModelCard:
     seen_images: tuple[str, ...] = ()
     score_calibration: ScoreCalibration = field(default_factory=ScoreCalibration)
     diameters: tuple[float, float] = TOMATO_DIAMETERS  # of the crop's least and largest fruit, m
-    second_opinion_size: int = 64  # px, the side of its input
 
     def to_metadata(self) -> dict[str, str]:
         content = {"format_version": FORMAT_VERSION, **dataclasses.asdict(self)}
@@ -90,7 +88,6 @@ class ModelCard:
                 tuple(content["seen_images"]),
                 ScoreCalibration(**content.get("score_calibration", {})),
                 tuple(content.get("diameters", TOMATO_DIAMETERS)),
-                int(content.get("second_opinion_size", cls.second_opinion_size)),
             )
 
 
@@ -104,9 +101,14 @@ def read_metadata(path: Path, key: str = METADATA_KEY) -> str:
         raise InputError(f"a safetensors file, but with no {key!r} metadata") from None
 
 
-def read_second_opinion(path: Path) -> Array | None:
-    with safe_open(path, "numpy") as file:
-        return file.get_tensor(SECOND_OPINION) if SECOND_OPINION in set(file.keys()) else None
+def read_second_opinion_settings(path: Path) -> tuple[int, float] | None:
+    """The side of its pictures in px, and its margin. None if the model has no second opinion."""
+    with safe_open(path, "numpy") as file, blaming(f"{path}: its second opinion", SafetensorError):
+        if not any(name.startswith(SECOND_OPINION) for name in set(file.keys())):
+            return None
+        side, margin = (file.get_tensor(f"{SECOND_OPINION}.{n}").item() for n in ("size", "margin"))
+        check_image_size(side, side)
+    return side, margin
 
 
 def find_model(model: str | Path) -> Path:

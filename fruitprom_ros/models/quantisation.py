@@ -31,7 +31,7 @@ class QuantisedConv(nn.Module):
         self.step = max(high - min(low, 0), 1e-6) / 255
         self.zero = round(-min(low, 0) / self.step)
         self.weight_steps = round_weights(conv)
-        self.weight_zeros = torch.zeros(conv.out_channels, dtype=torch.int32)
+        self.weight_zeros = torch.zeros_like(self.weight_steps, dtype=torch.int32)
 
     def forward(self, inputs: Tensor) -> Tensor:
         inputs = torch.fake_quantize_per_tensor_affine(inputs, self.step, self.zero, 0, 255)
@@ -64,7 +64,7 @@ def round_weights(conv: nn.Conv2d) -> Tensor:
 
 def quantised(network: nn.Module, ranges: Ranges) -> nn.Module:
     network = fold_batch_norms(network)
-    for name, conv in _convolutions(network).items():
+    for name, conv in convolutions(network).items():
         network.set_submodule(name, QuantisedConv(conv, *ranges[name]))
     return network
 
@@ -85,8 +85,8 @@ def fold_batch_norms(network: nn.Module) -> nn.Module:
 @contextmanager
 def observing_ranges(network: nn.Module) -> Iterator[dict[str, tuple[float, float]]]:
     """Yield a dict that, on leaving, holds the input range of each convolution that ran."""
-    convolutions = _convolutions(network)
-    seen: dict[nn.Module, list[Tensor]] = {conv: [] for conv in convolutions.values()}
+    named = convolutions(network)
+    seen: dict[nn.Module, list[Tensor]] = {conv: [] for conv in named.values()}
 
     def observe(conv: nn.Module, inputs: tuple[Tensor]) -> None:
         values = inputs[0].flatten()
@@ -99,7 +99,7 @@ def observing_ranges(network: nn.Module) -> Iterator[dict[str, tuple[float, floa
     yield ranges
     for hook in hooks:
         hook.remove()
-    for name, conv in convolutions.items():
+    for name, conv in named.items():
         lows, highs = torch.stack(seen[conv]).T
         ends = (float(lows.quantile(0.1)), float(highs.quantile(0.9)))
         ranges[name] = (0.0, 255.0) if conv.in_channels == 3 else ends
@@ -120,5 +120,5 @@ def _rounded_keeping_sums(kernels: Tensor) -> Tensor:
     return rounded + missing.sign() * (ranks < missing.abs())
 
 
-def _convolutions(network: nn.Module) -> dict[str, nn.Conv2d]:
+def convolutions(network: nn.Module) -> dict[str, nn.Conv2d]:
     return {name: part for name, part in network.named_modules() if isinstance(part, nn.Conv2d)}

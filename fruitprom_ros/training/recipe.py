@@ -97,6 +97,12 @@ class Recipe(Architecture):
         "The share of crops taken from `--no-fruit` and `--other-crop`, if either is given.",
         between=(0, 0.9),
     )
+    mine_after: float = setting(
+        0.3,
+        "After this share of the steps, the negatives that fool the network are drawn more often. "
+        "1 turns that off, as for a long run that sees them all many times.",
+        between=_SHARE,
+    )
     second_opinion_size: int = setting(
         96,
         "The side of the pictures that the second opinion sees. A smaller one is faster, and makes "
@@ -107,11 +113,14 @@ class Recipe(Architecture):
     second_opinion_margin: float = setting(
         1.5,
         "The log-odds that the second opinion must give a detection for it to keep its whole "
-        "score. Raise it to turn down more look-alikes, and more fruit.",
+        "score. Raise it to pick fewer look-alikes, and less fruit.",
         between=(-10, 10),
     )
     rendered_share: float = setting(
         0.0, "The share of crops taken from rendered tomato rows.", between=(0, 0.9)
+    )
+    rendered_images: int = setting(
+        400, "The number of pictures that are rendered for those crops.", between=(1, 10**5)
     )
     mosaic_share: float = setting(
         0.3, "The share of crops pieced together from four images.", between=_SHARE

@@ -20,10 +20,10 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.evaluation.metrics.average_precision import fruit_ap, stage_ap
 from fruitprom_ros.evaluation.metrics.summary import detect_all
 from fruitprom_ros.inference import Detector
-from fruitprom_ros.inference.second_opinion import SecondOpinion
-from fruitprom_ros.models.card import find_model, fingerprint
+from fruitprom_ros.models.card import find_model, fingerprint, read_second_opinion_settings
 from fruitprom_ros.models.narrowing import narrow_all
-from fruitprom_ros.models.storage import save_model
+from fruitprom_ros.models.second_opinion import SecondOpinionNetwork
+from fruitprom_ros.models.storage import load_model, load_second_opinion, save_model
 from fruitprom_ros.training.augment.crops import Crops, collate
 from fruitprom_ros.training.augment.sources import Sources
 from fruitprom_ros.training.checkpoint import Checkpoint
@@ -38,10 +38,8 @@ from fruitprom_ros.training.starting import needs_pruning, starting_point
 from fruitprom_ros.training.trainer import Trainer, make_accelerator
 
 CHECKPOINT_EVERY = 20  # s
-RENDERED_IMAGES = 400
-MINING_SHARE = 0.3  # of the steps, after which the negatives are mined
 MINING_SCORE = 0.2
-PRUNING_STEPS = 10  # whose crops choose the channels
+PRUNING_STEPS, PRUNING_BATCH = 10, 16  # whose crops choose the channels
 
 
 class Run:
@@ -105,13 +103,14 @@ class Run:
         if self.checkpoint.exists():  # it has the pruned weights
             return narrow_all(network)
         self._say("Pruning the network.")
-        steps = map(self.recipe.crop_indices, range(PRUNING_STEPS))
+        every = max(self.recipe.batch_size // PRUNING_BATCH, 1)
+        steps = (self.recipe.crop_indices(step)[::every] for step in range(PRUNING_STEPS))
         prune(network, [collate([self._crops[index] for index in step]).images for step in steps])
 
     def _steps(self) -> Iterator[Losses]:
         recipe, data, crops, sources = self.recipe, self.data, self._crops, self._crops.sources
-        if sources.has_negatives:
-            yield from self.trainer.steps(crops, until=round(MINING_SHARE * recipe.steps))
+        if sources.has_negatives and recipe.mine_after < 1:
+            yield from self.trainer.steps(crops, until=round(recipe.mine_after * recipe.steps))
             detector = eager_detector(self.trainer.ema, self.card).with_min_score(MINING_SCORE)
             with self.accelerator.local_main_process_first():
                 mined = false_detections(detector, data.negatives, self.folder / "mined.json")
@@ -164,18 +163,21 @@ class Run:
 
     def _finish(self) -> None:
         data, limit = self.data, self.recipe.wrong_pick_limit
-        network, card = finish(self.best, data.training, data.validation, limit, self._say)
-        if opinion := self._second_opinion(eager_detector(network, card)):
-            card = replace(card, second_opinion_size=opinion.side)
-        save_model(self.model, network, card, opinion.graph if opinion else None)
+        network, card = load_model(self.best)
+        network.to(self.accelerator.device)
+        card = finish(network, card, data.training, data.validation, limit, self._say)
+        save_model(self.model, network, card, self._second_opinion(eager_detector(network, card)))
         self._say(f"Wrote {self.model}")
 
-    def _second_opinion(self, detector: Detector) -> SecondOpinion | None:
+    def _second_opinion(self, detector: Detector) -> SecondOpinionNetwork | None:
         """A new one, or else that of the model that the run started from, if it knows this crop."""
-        recipe = self.recipe
-        opinion = train_second_opinion(detector, recipe, self.data, self._rendered, self.folder)
+        recipe, device = self.recipe, self.accelerator.device
+        opinion = train_second_opinion(
+            detector, recipe, self.data, self._rendered, self.folder, device
+        )
         if opinion is None and recipe.starts_from_a_model:
-            opinion = SecondOpinion.of(find_model(recipe.start_from))
+            parent = find_model(recipe.start_from)
+            opinion = load_second_opinion(parent) if read_second_opinion_settings(parent) else None
         if opinion is None:
             self._say("The model has no second opinion. Give --no-fruit to train one.")
             return None
@@ -205,7 +207,9 @@ class Run:
         if not self.recipe.rendered_share:
             return None
         with self.accelerator.local_main_process_first():
-            return rendered_dataset(self.folder / "rendered", RENDERED_IMAGES, self.recipe.scale)
+            return rendered_dataset(
+                self.folder / "rendered", self.recipe.rendered_images, self.recipe.scale
+            )
 
     def _say(self, text: str) -> None:
         if self.leads:

@@ -1,28 +1,30 @@
 """Teaching a frozen ImageNet network to tell the crop from what fools a trained detector."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.utils.data import BatchSampler
 
-from fruitprom_ros.arrays import Array
 from fruitprom_ros.camera.photos import read_photo
 from fruitprom_ros.datasets import Dataset, LabelledImage
 from fruitprom_ros.errors import blaming
 from fruitprom_ros.evaluation.metrics.matching import match_boxes
 from fruitprom_ros.evaluation.metrics.summary import detect_all
 from fruitprom_ros.inference import Detector
-from fruitprom_ros.inference.export import to_onnx
+from fruitprom_ros.inference.runtimes.eager import EagerRuntime
 from fruitprom_ros.inference.second_opinion import DOUBTFUL, SecondOpinion
-from fruitprom_ros.models.backbone import PooledMobileNet
+from fruitprom_ros.models.quantisation import observing_ranges, quantised
+from fruitprom_ros.models.second_opinion import SecondOpinionNetwork
 from fruitprom_ros.planning import PlannerSettings
 from fruitprom_ros.training.augment.cut_outs import CutOuts
 from fruitprom_ros.training.augment.sources import Sources
 from fruitprom_ros.training.data import TrainingData
+from fruitprom_ros.training.loading import batches
 from fruitprom_ros.training.mining import false_detections
 from fruitprom_ros.training.recipe import Recipe
 
@@ -30,12 +32,18 @@ LEAST_FRUIT = 50  # that the detector finds in the training images
 MOST_LOST = 0.15  # of the fruit that it is sure of in validation
 _CUT_OUTS_PER_FRUIT, _MOST_CUT_OUTS = 15, 30_000  # and as many of other things
 _MINING_SCORE, _MINED_SHARE = 0.01, 0.6
+_RANGE_BATCHES = 16
 _STEPS, _BATCH = 2200, 256
 
 
 def train_second_opinion(
-    detector: Detector, recipe: Recipe, data: TrainingData, rendered: Dataset | None, folder: Path
-) -> SecondOpinion | None:
+    detector: Detector,
+    recipe: Recipe,
+    data: TrainingData,
+    rendered: Dataset | None,
+    folder: Path,
+    device: torch.device,
+) -> SecondOpinionNetwork | None:
     """None with no negatives or too little fruit to learn from."""
     if not data.negatives:
         return None
@@ -44,25 +52,28 @@ def train_second_opinion(
     if count < LEAST_FRUIT:
         return None
     with blaming("the second opinion needs timm's ImageNet weights", OSError):
-        backbone = PooledMobileNet()
+        network = SecondOpinionNetwork(
+            recipe.second_opinion_size, recipe.second_opinion_margin, pretrained=True
+        )
     sources = Sources(recipe, found, rendered, data.negatives)
     faint, saved = detector.with_min_score(_MINING_SCORE), folder / "mined-at-the-end.json"
     sources.add_mined(false_detections(faint, data.negatives, saved, _MINED_SHARE))
 
     torch.manual_seed(recipe.seed)
-    side = recipe.second_opinion_size
-    cut_outs = CutOuts(sources, side, np.random.default_rng(recipe.seed))
-    count = min(_CUT_OUTS_PER_FRUIT * count, _MOST_CUT_OUTS)
-    fruit, others = (_features(backbone, draw, count) for draw in (cut_outs.fruit, cut_outs.other))
-    network = nn.Sequential(backbone, _fit_head(fruit, others, recipe.second_opinion_margin)).eval()
-    graph = to_onnx(network, torch.zeros(2, 3, side, side), "log_odds")
-    return SecondOpinion(np.frombuffer(graph.SerializeToString(), np.uint8), side)
+    pictures = batches(
+        CutOuts(sources, network.side, recipe.seed),
+        BatchSampler(range(2 * min(_CUT_OUTS_PER_FRUIT * count, _MOST_CUT_OUTS)), 64, False),
+        device,
+    )
+    _fit_head(network.head, _features(network.to(device), pictures))
+    return network
 
 
 def share_lost(
-    opinion: SecondOpinion, detector: Detector, images: Sequence[LabelledImage]
+    network: SecondOpinionNetwork, detector: Detector, images: Sequence[LabelledImage]
 ) -> float:
     """Of the labelled fruit that scores enough to be picked, how much no longer would."""
+    opinion = SecondOpinion(EagerRuntime(network), network.side, float(network.margin))
     firm, kept = PlannerSettings.confirm_score, []
     for image, fruits in detect_all(detector.with_min_score(firm), images):
         fruits = fruits[match_boxes(image.labels.boxes, fruits.boxes)[1]]
@@ -81,24 +92,25 @@ def _found_part(detector: Detector, dataset: Dataset) -> Dataset:
 
 
 @torch.no_grad()
-def _features(backbone: nn.Module, draw: Callable[[], Array], count: int) -> Tensor:
-    batches = (np.stack([draw() for _ in range(64)]) for _ in range(0, count, 64))
-    return torch.cat([backbone(torch.tensor(b).permute(0, 3, 1, 2).float()) for b in batches])
-
-
-def _fit_head(fruit: Tensor, others: Tensor, margin: float) -> nn.Module:
-    features, width = torch.cat([fruit, others]), fruit.shape[1]
-    is_fruit = (torch.arange(len(features)) < len(fruit)).float()
-    head = nn.Sequential(
-        *(nn.BatchNorm1d(width), nn.Dropout(0.3), nn.Linear(width, 256)),
-        *(nn.ReLU(), nn.Dropout(0.2), last := nn.Linear(256, 1)),
+def _features(network: SecondOpinionNetwork, pictures: Iterable[Tensor]) -> Tensor:
+    """Sets the INT8 ranges. Every other batch is in INT8, so that the head suits any runtime."""
+    pixels = (batch.to(network.ranges.device).permute(0, 3, 1, 2).float() for batch in pictures)
+    with observing_ranges(network) as ranges:
+        first = [network.backbone(batch) for batch in itertools.islice(pixels, _RANGE_BATCHES)]
+    network.ranges.copy_(torch.tensor(list(ranges.values())))
+    backbones = itertools.cycle(
+        [quantised(network, ranges).get_submodule("backbone"), network.backbone]
     )
-    optimiser = torch.optim.AdamW(head.parameters(), weight_decay=0.1)
+    return torch.cat(first + [next(backbones)(batch) for batch in pixels])
+
+
+def _fit_head(head: nn.Module, features: Tensor) -> None:
+    """Fruit has the even rows."""
+    optimiser = torch.optim.AdamW(head.train().parameters(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=_STEPS)
-    for rows in torch.randint(len(features), (_STEPS, _BATCH)):
+    for rows in torch.randint(len(features), (_STEPS, _BATCH)).to(features.device):
         optimiser.zero_grad()
-        binary_cross_entropy_with_logits(head(features[rows])[:, 0], is_fruit[rows]).backward()
+        binary_cross_entropy_with_logits(head(features[rows])[:, 0], 1.0 - rows % 2).backward()
         optimiser.step()
         schedule.step()
-    last.bias.data -= margin
-    return head
+    head.eval()

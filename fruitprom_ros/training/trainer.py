@@ -13,8 +13,9 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.models.backbone import MobileNet
-from fruitprom_ros.models.quantisation import round_weights
+from fruitprom_ros.models.quantisation import convolutions, round_weights
 from fruitprom_ros.training.augment.crops import Crops, collate
+from fruitprom_ros.training.loading import batches
 from fruitprom_ros.training.losses.dense import DenseCriterion
 from fruitprom_ros.training.losses.detection import Batch, Losses
 from fruitprom_ros.training.losses.distillation import Teachers
@@ -68,7 +69,7 @@ class Trainer:
                 raise InputError(f"training diverged at step {self.step}; lower learning_rate")
             accelerator.backward(total)
             if self.step >= recipe.int8_step:
-                for conv in _convolutions(self.network):
+                for conv in convolutions(self.network).values():
                     conv.weight.grad = None
             accelerator.clip_grad_norm_(self.criterion.parameters(), 5.0)
             self._wrapped_optimiser.step()
@@ -104,18 +105,11 @@ class Trainer:
     def _batches(self, crops: Crops, steps: range) -> Iterable[Batch]:
         """This process's share of each step's crops."""
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
-        on_gpu = self.accelerator.device.type == "cuda"
 
         def indices(step: int) -> list[int]:
             return list(self.recipe.crop_indices(step, at_least=processes)[rank::processes])
 
-        return torch.utils.data.DataLoader(
-            crops,
-            batch_sampler=map(indices, steps),
-            collate_fn=collate,
-            num_workers=min(torch.get_num_threads(), 8) if on_gpu else 0,
-            pin_memory=on_gpu,
-        )
+        return batches(crops, map(indices, steps), self.accelerator.device, collate)
 
     def _average(self, averaged: Tensors, current: Tensors, count: Tensor | int) -> None:
         """Over about the last tenth of the steps so far, or of those since the rounding."""
@@ -126,7 +120,7 @@ class Trainer:
 
     def _round_ema(self) -> None:
         """Go on from the EMA, which is the better network, with its weights as INT8 has them."""
-        for conv in _convolutions(self.ema):
+        for conv in convolutions(self.ema).values():
             round_weights(conv)
         self.network.load_state_dict(self.ema.state_dict())
 
@@ -168,10 +162,6 @@ def _parameter_groups(criterion: nn.Module, recipe: Recipe) -> list[dict[str, ob
     ]
 
 
-def _convolutions(network: nn.Module) -> list[nn.Conv2d]:
-    return [module for module in network.modules() if isinstance(module, nn.Conv2d)]
-
-
 def _freeze(network: nn.Module, recipe: Recipe) -> None:
     """Hold pretrained layers whose gradients cost the most time and teach the least."""
     if recipe.start_from == "random":
@@ -179,20 +169,23 @@ def _freeze(network: nn.Module, recipe: Recipe) -> None:
     for name, module in network.named_modules():
         if name.endswith("backbone") and recipe.backbone_rate == 0:
             module.requires_grad_(False).eval()
+        if isinstance(module, MobileNet):
+            # It takes raw pixels, so its weights are tiny, and a few steps would erase them.
+            module.stem[0].requires_grad_(False)
         if isinstance(module, MobileNet) and recipe.freeze_stem:
             module.stem.requires_grad_(False).eval()
-            for conv in _convolutions(module):
+            for conv in convolutions(module).values():
                 if conv.kernel_size == (5, 5):
                     conv.requires_grad_(False)
     if recipe.is_dense:  # so that the other layers learn to live with INT8's rounding
-        for conv in _convolutions(network):
+        for conv in convolutions(network).values():
             if not conv.weight.requires_grad:
                 round_weights(conv)
 
 
 def _avoid_slow_cpu_gradients(network: nn.Module) -> None:
     """oneDNN has no fast gradient for strided depthwise convolutions. Subsample afterwards."""
-    for conv in _convolutions(network):
+    for conv in convolutions(network).values():
         if conv.groups > 1 and conv.stride == (2, 2):
             conv.stride = (1, 1)
             conv.register_forward_hook(lambda _conv, _inputs, output: max_pool2d(output, 1, 2))

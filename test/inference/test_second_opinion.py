@@ -1,24 +1,26 @@
 import itertools
-import sys
 from dataclasses import replace
 
 import cv2
 import numpy as np
-import onnxruntime
 import pytest
+import torch
+from safetensors.numpy import load_file, save_file
 from support.commands import fruitprom
 from support.scenes import wall
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.inference import Detector, DetectorSettings
-from fruitprom_ros.inference.second_opinion import SecondOpinion, cut_out
-from fruitprom_ros.models.card import BUNDLED, find_model, read_second_opinion
-from fruitprom_ros.models.storage import load_model, save_model
+from fruitprom_ros.inference.cut_outs import cut_out
+from fruitprom_ros.inference.second_opinion import SecondOpinion, lowered
+from fruitprom_ros.models.card import BUNDLED, ModelCard, find_model
+from fruitprom_ros.models.storage import load_second_opinion
 from fruitprom_ros.planning import PlannerSettings
 from fruitprom_ros.rendering import textures
 from fruitprom_ros.training.augment.sprites import paste
 
+TOMATO = find_model("tomato")
 MODELS = sorted(file.stem for file in BUNDLED.glob("*.safetensors"))
 
 
@@ -61,27 +63,37 @@ def test_a_road_sign_that_fools_the_network_is_left_out_and_fruit_keeps_its_scor
 
 def test_a_lowered_score_goes_to_the_end(detector):
     rgb, boxes = with_a_road_sign()
-    sign = SecondOpinion.of(find_model("tomato"))
-    sign.log_odds = lambda pictures: np.array([-2.0, 3, 3, 3, 3, 3])
     checking = fooled(detector, boxes, np.linspace(0.9, 0.7, 6))
-    checking.second_opinion = sign
+    checking.second_opinion = SecondOpinion(lambda *_: np.c_[[-2.0, 3, 3, 3, 3, 3]], 64, margin=0)
     fruits = checking(rgb)
     assert fruits.boxes[-1] == pytest.approx(boxes[0], abs=0.01)
     assert fruits.scores[-1] == pytest.approx(1 / (1 + np.exp(2) / 9))
 
 
-@pytest.mark.parametrize("has_openvino", [True, False])
-@pytest.mark.parametrize("model", MODELS)
-def test_each_bundled_second_opinion_answers_as_in_onnx_runtime(model, has_openvino, monkeypatch):
-    if not has_openvino:
-        monkeypatch.setitem(sys.modules, "fruitprom_ros.inference.runtimes.cpu", None)
-    ours, (rgb, boxes) = SecondOpinion.of(find_model(model)), with_a_road_sign()
-    reference = onnxruntime.InferenceSession(ours.graph.tobytes())
-    for count in (6, 1, 3):
-        pictures = [cut_out(rgb, box, ours.side) for box in boxes[:count]]
-        images = np.float32(pictures).transpose(0, 3, 1, 2)
-        expected = reference.run(None, {"image": images})[0][:, 0]
-        assert ours.log_odds(pictures) == pytest.approx(expected, abs=0.01)
+def test_the_margin_stops_a_pick_and_only_evidence_against_a_fruit_hides_it():
+    sure, wary, unsure, against = lowered(np.full(4, 0.9), np.array([5, 4, 0.5, -6]), margin=5)
+    assert sure == 0.9 and wary == pytest.approx(1 / (1 + np.e / 9))
+    assert 0.45 < unsure < 0.5
+    assert against == pytest.approx(1 / (1 + np.exp(6) / 9))
+
+
+@pytest.mark.parametrize("margin", [-2, 0, 3.5])
+def test_less_evidence_never_gives_a_higher_score(margin):
+    scores, evidence = np.meshgrid(np.linspace(0.5, 0.989, 50), np.linspace(-15, 15, 301))
+    result = lowered(scores, evidence, margin)
+    assert (result <= scores).all()
+    assert np.diff(result, axis=0).min() > -1e-12 and np.diff(result, axis=1).min() > 0
+
+
+@pytest.mark.parametrize(("reduced", "tolerance"), [(False, 0.01), (True, 3)])
+def test_any_number_of_pictures_gets_the_answers_that_torch_gives_one_by_one(reduced, tolerance):
+    ours, (rgb, boxes) = SecondOpinion.of(TOMATO, "cpu", reduced), with_a_road_sign()
+    pictures = [cut_out(rgb, box, ours.side) for box in [*boxes, *boxes / 2, *boxes / 3]]
+    network, images = load_second_opinion(TOMATO), torch.tensor(np.float32(pictures))
+    expected = [network(image.permute(2, 0, 1)[None]).item() for image in images]
+    assert not ours.runtime.warnings and np.ptp(expected) > 10
+    for count in (1, 3, 8, 9, 18):
+        assert ours.log_odds(pictures[:count]) == pytest.approx(expected[:count], abs=tolerance)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -101,22 +113,26 @@ def test_any_box_inside_the_image_can_be_cut_out(box):
     assert np.array_equal(cut_out(rgb, np.array(box, float), 64), np.full((64, 64, 3), 7))
 
 
-def test_a_damaged_second_opinion_is_refused_by_name(tmp_path):
-    graph = read_second_opinion(model := find_model("tomato"))
-    save_model(path := tmp_path / "model.safetensors", *load_model(model), graph[:100_000])
-    with pytest.raises(InputError, match=r"model.safetensors.*cannot run its second opinion"):
-        Detector.load(path)
-
-
-def test_a_second_opinion_of_another_size_than_its_card_says_is_refused_by_name(tmp_path):
-    (network, card), graph = load_model(model := find_model("tomato")), read_second_opinion(model)
-    card = replace(card, second_opinion_size=2 * card.second_opinion_size)
-    save_model(path := tmp_path / "model.safetensors", network, card, graph)
-    with pytest.raises(InputError, match=r"model.safetensors.*cannot run its second opinion"):
+@pytest.mark.parametrize(
+    ("name", "value", "cause"),
+    [
+        ("head.2.weight", None, "do not fit a second opinion"),
+        ("head.5.bias", np.float32([np.nan]), "NaN"),
+        ("margin", np.array(np.nan), "NaN"),
+        ("size", None, "its second opinion"),
+        ("size", np.array(10**6), "its second opinion"),
+    ],
+)
+def test_a_damaged_second_opinion_is_refused_by_name(tmp_path, name, value, cause):
+    tensors = load_file(TOMATO) | {f"second_opinion.{name}": value}
+    tensors = {name: value for name, value in tensors.items() if value is not None}
+    save_file(tensors, path := tmp_path / "model.safetensors", ModelCard.read(TOMATO).to_metadata())
+    with pytest.raises(InputError, match=f"model.safetensors.*{cause}"):
         Detector.load(path)
 
 
 def test_a_calibrated_model_keeps_its_second_opinion(tmp_path, labelled):
     output = tmp_path / "model.safetensors"
     fruitprom("calibrate", "--data", labelled, "--empirical", "--output", output)
-    assert np.array_equal(read_second_opinion(output), read_second_opinion(find_model("tomato")))
+    kept, original = (load_second_opinion(path).state_dict() for path in (output, TOMATO))
+    torch.testing.assert_close(kept, original, rtol=0, atol=0)

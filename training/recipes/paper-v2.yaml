@@ -34,9 +34,11 @@ seed: 0
 precision: "auto"
 cached_photos: 1000
 negative_share: 0
+mine_after: 0.3
 second_opinion_size: 96
 second_opinion_margin: 0
 rendered_share: 0.0
+rendered_images: 400
 clutter_share: 0
 tilt_share: 0.0
 max_zoom: 1.7

@@ -1,15 +1,12 @@
 """Where what is worked out from a model file is kept for the next start."""
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from safetensors import safe_open
-
-from fruitprom_ros.models.card import SECOND_OPINION, ModelCard
+from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 
 VERSION = 3  # raise it when the same model file would give another graph or probe
 
@@ -18,14 +15,8 @@ def folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fruitprom_ros"
 
 
-def cached_file(model: Path, ending: str) -> Path:
-    """Named for the network alone, so that a recalibrated model need not compile again."""
-    card = ModelCard.read(model)
-    digest = hashlib.sha256(repr((card.architecture, card.int8_ranges)).encode())
-    with safe_open(model, "numpy") as file:
-        for name in sorted(set(file.keys()) - {SECOND_OPINION}):
-            digest.update(file.get_tensor(name).tobytes())
-    return folder() / f"{digest.hexdigest()[:16]}-{VERSION}-{ending}"
+def cached_file(model: StoredNetwork, ending: str) -> Path:
+    return folder() / f"{model.digest}-{VERSION}-{ending}"
 
 
 @contextmanager

@@ -7,17 +7,18 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.fallback import FallbackRuntime, Option, root_cause
-from fruitprom_ros.models.card import ModelCard
+from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 
 _NO_GPU = (34, 100)  # CUDA_ERROR_STUB_LIBRARY, CUDA_ERROR_NO_DEVICE
 
 
-def start_runtime(model: Path, device: str, reduced: bool, threads: int) -> FallbackRuntime:
+def start_runtime(
+    model: StoredNetwork, device: str, reduced: bool, threads: int
+) -> FallbackRuntime:
     """`reduced` allows fp16 and INT8. The rest are as in DetectorSettings."""
     options: list[Option] = []
     warnings = []
@@ -37,12 +38,11 @@ def start_runtime(model: Path, device: str, reduced: bool, threads: int) -> Fall
     return runtime
 
 
-def _gpu_options(model: Path, device: str, half: bool) -> Iterator[Option]:
+def _gpu_options(model: StoredNetwork, device: str, half: bool) -> Iterator[Option]:
     from fruitprom_ros.inference.runtimes.cuda import CudaRuntime
-    from fruitprom_ros.models.storage import load_model
 
     def start(half: bool, captured: bool) -> Runtime:
-        return CudaRuntime(load_model(model)[0], device, half, captured)
+        return CudaRuntime(model.load(), device, half, captured)
 
     yield Option("CUDA graphs", partial(start, half, captured=True))
     if half:
@@ -50,7 +50,7 @@ def _gpu_options(model: Path, device: str, half: bool) -> Iterator[Option]:
     yield Option("plain CUDA float32", partial(start, half=False, captured=False))
 
 
-def _cpu_options(model: Path, int8: bool, threads: int) -> Iterator[Option]:
+def _cpu_options(model: StoredNetwork, int8: bool, threads: int) -> Iterator[Option]:
     def start(int8: bool) -> Runtime:
         try:
             from fruitprom_ros.inference.runtimes.cpu import CpuRuntime
@@ -59,16 +59,15 @@ def _cpu_options(model: Path, int8: bool, threads: int) -> Iterator[Option]:
         return CpuRuntime(model, int8, threads)
 
     # On ARM, OpenVINO emulates most INT8 convolutions in float, which is slower than float alone.
-    if int8 and ModelCard.read(model).int8_ranges and platform.machine() in ("x86_64", "AMD64"):
+    if int8 and model.has_int8 and platform.machine() in ("x86_64", "AMD64"):
         yield Option("OpenVINO int8", partial(start, int8=True))
     yield Option("OpenVINO float32", partial(start, int8=False))
 
 
-def _eager(model: Path) -> Runtime:
+def _eager(model: StoredNetwork) -> Runtime:
     from fruitprom_ros.inference.runtimes.eager import EagerRuntime
-    from fruitprom_ros.models.storage import load_model
 
-    return EagerRuntime(load_model(model)[0])
+    return EagerRuntime(model.load())
 
 
 def _has_gpu() -> bool:

@@ -1,4 +1,7 @@
-"""A model file to an OpenVINO graph. `cpu` runs this as a program: MODEL PRECISION GRAPH.xml."""
+"""A stored network to an OpenVINO graph.
+
+`cpu` runs this as a program: MODEL IS_SECOND_OPINION PRECISION GRAPH.xml.
+"""
 
 import operator
 import sys
@@ -16,9 +19,9 @@ from fruitprom_ros.inference.runtimes.fallback import root_cause
 from fruitprom_ros.inference.runtimes.graph import Graph
 from fruitprom_ros.inference.runtimes.openvino_import import openvino
 from fruitprom_ros.inference.runtimes.probe import Probe
+from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 from fruitprom_ros.models.card import STRIDE
-from fruitprom_ros.models.quantisation import quantised
-from fruitprom_ros.models.storage import load_model
+from fruitprom_ros.models.second_opinion import SecondOpinionNetwork
 
 # Arithmetic on free sizes, which OpenVINO knows only by its name for tensors.
 _TENSOR_OPERATIONS = {
@@ -49,12 +52,16 @@ class _SplitsAsGathers(TorchFunctionMode):
 
 
 def convert(network: nn.Module, destination: Path) -> None:
-    """Write a graph that takes any height and width that are multiples of STRIDE."""
-    example = torch.zeros(1, 384, 640, 3, dtype=torch.uint8)
-    rows, columns = (STRIDE * torch.export.Dim(name, min=2, max=128) for name in ("y", "x"))
+    """Write a graph that takes any number of pictures, or sides that are multiples of STRIDE."""
+    rows, columns = (torch.export.Dim(name, min=2, max=128) for name in ("y", "x"))
+    if isinstance(network, SecondOpinionNetwork):
+        size, free = (4 * network.side, network.side), {1: network.side * rows}
+    else:
+        size, free = (384, 640), {1: STRIDE * rows, 2: STRIDE * columns}
+    example = torch.zeros(1, *size, 3, dtype=torch.uint8)
     with torch.no_grad(), _SplitsAsGathers():
         program = torch.export.export(
-            Graph(network), (example,), dynamic_shapes=[{1: rows, 2: columns}], strict=False
+            Graph(network), (example,), dynamic_shapes=[free], strict=False
         )
     for module in program.graph_module.modules():
         for node in module.graph.nodes:
@@ -63,23 +70,21 @@ def convert(network: nn.Module, destination: Path) -> None:
         openvino.save_model(openvino.convert_model(program), file, compress_to_fp16=False)
 
 
-def main(model: Path, precision: str, destination: Path) -> None:
+def main(model: StoredNetwork, precision: str, destination: Path) -> None:
     """A failure's cause is the last line of standard output."""
     try:
         with one_line_errors():
-            network, card = load_model(model)
+            network = model.load()
     except SystemExit as refusal:
         print(str(refusal).removeprefix("error: "))
         sys.exit(BAD_MODEL)
     try:
         Probe.of(model)  # into the cache, while torch is loaded
-        convert(
-            quantised(network, card.int8_ranges) if precision == "int8" else network, destination
-        )
+        convert(model.load(int8=True) if precision == "int8" else network, destination)
     except Exception as error:
         print(root_cause(error))
         raise
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+    main(StoredNetwork(Path(sys.argv[1]), sys.argv[2] == "1"), sys.argv[3], Path(sys.argv[4]))

@@ -12,12 +12,13 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.letterbox import Letterbox
 from fruitprom_ros.inference.runtimes import MAX_INPUT_SIZES, cache
 from fruitprom_ros.inference.runtimes.openvino_import import openvino
+from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 
 BAD_MODEL = 3  # the exit status of `conversion` when no runtime could load the model
 
 
 class CpuRuntime:
-    def __init__(self, model: Path, int8: bool, threads: int = 0) -> None:
+    def __init__(self, model: StoredNetwork, int8: bool, threads: int = 0) -> None:
         precision, core = "int8" if int8 else "float32", openvino.Core()
         self.name = f"OpenVINO CPU {precision}"
         path = cache.cached_file(model, f"{precision}-{openvino.__version__.split('-')[0]}.xml")
@@ -42,21 +43,16 @@ def _compile(core: Any, graph: Any, threads: int, size: tuple[int, int]) -> tupl
     """Fixed shapes run much faster than free ones, so each input size gets its own."""
     graph = graph.clone()
     graph.reshape([1, size[1], size[0], 3])
-    request = compile_graph(core, graph, threads)
-    return request, request.get_input_tensor().data, request.get_output_tensor()
-
-
-def compile_graph(core: Any, graph: Any, threads: int) -> Any:
-    """Gives an inference request."""
     options = {
         "INFERENCE_PRECISION_HINT": "f32",  # bf16 and fp16 would blur the boxes' corners
         "ENABLE_CPU_PINNING": False,  # a robot's cores are shared
         "INFERENCE_NUM_THREADS": threads,
     }
-    return core.compile_model(graph, "CPU", options).create_infer_request()
+    request = core.compile_model(graph, "CPU", options).create_infer_request()
+    return request, request.get_input_tensor().data, request.get_output_tensor()
 
 
-def _convert(model: Path, precision: str, destination: Path) -> None:
+def _convert(model: StoredNetwork, precision: str, destination: Path) -> None:
     """In a child process, so that torch never weighs on this one."""
     log = destination.with_suffix(".log")
     try:
@@ -66,9 +62,10 @@ def _convert(model: Path, precision: str, destination: Path) -> None:
         folder = f"the cache folder {log.parent} (set by XDG_CACHE_HOME)"
         raise RuntimeError(f"cannot write to {folder}: {error.strerror}") from None
     module = "fruitprom_ros.inference.runtimes.conversion"
+    which = str(int(model.is_second_opinion))
     with log.open("w") as details:
         child = subprocess.run(
-            [sys.executable, "-m", module, model, precision, destination],
+            [sys.executable, "-m", module, model.path, which, precision, destination],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             stdout=subprocess.PIPE,
             stderr=details,

@@ -1,7 +1,6 @@
 """Running on the fastest runtime that works, and saying why the faster ones did not."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from fruitprom_ros.arrays import Array
@@ -9,6 +8,7 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.letterbox import Letterbox
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.probe import Probe
+from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 
 
 class Option(NamedTuple):
@@ -19,7 +19,7 @@ class Option(NamedTuple):
 class FallbackRuntime:
     """The first of `options` that starts and passes the model's probe, until that one fails."""
 
-    def __init__(self, model: Path, options: Iterable[Option]) -> None:
+    def __init__(self, model: StoredNetwork, options: Iterable[Option]) -> None:
         self.warnings: list[str] = []
         self._model, self._options = model, list(options)
         self._probe: Probe | None = None

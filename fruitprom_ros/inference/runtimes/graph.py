@@ -13,8 +13,13 @@ class Graph(nn.Module):
         self.eval()
 
     def forward(self, image: Tensor) -> Tensor:
-        """(1, H, W, 3) RGB from 0 to 255 -> (N, 5 + M) float32 candidates, as in `nms`."""
-        predictions: Predictions = self.network(image.permute(0, 3, 1, 2).float())
+        """(1, H, W, 3) RGB from 0 to 255 -> (N, 5 + M) float32 candidates, as in `nms`.
+
+        A second opinion gives (N, 1) log-odds instead.
+        """
+        predictions: Predictions | Tensor = self.network(image.permute(0, 3, 1, 2).float())
+        if isinstance(predictions, Tensor):
+            return predictions
         boxes, logits, shapes = (part[0].float() for part in predictions)
         scores = logits.sigmoid()
         if shapes.shape[-1]:

@@ -2,11 +2,11 @@
 
 import cv2
 import numpy as np
-from numpy.random import Generator
+import torch
 
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.fruits import box_centres, box_overlaps
-from fruitprom_ros.inference.second_opinion import cut_out
+from fruitprom_ros.inference.cut_outs import cut_out
 from fruitprom_ros.training.augment.copy_paste import CopyPaste, random_box
 from fruitprom_ros.training.augment.hard_negatives import recoloured
 from fruitprom_ros.training.augment.photometric import tinted
@@ -16,14 +16,22 @@ from fruitprom_ros.training.augment.sprites import brightness, oval_cut_out, pas
 _LEAST_SIDE = 8  # px, of a box that is shown
 
 
-class CutOuts:
-    """Both kinds are also pasted on the other's backgrounds, so that a site says nothing."""
+class CutOuts(torch.utils.data.Dataset[Array]):
+    """Fruit has the even indices.
 
-    def __init__(self, sources: Sources, side: int, rng: Generator) -> None:
-        self._sources, self._side, self._rng = sources, side, rng
-        self._paste = CopyPaste(sources, rng, with_negatives=True)
+    Both kinds are also pasted on the other's backgrounds, so that a site says nothing.
+    """
 
-    def fruit(self) -> Array:
+    def __init__(self, sources: Sources, side: int, seed: int) -> None:
+        self._sources, self._side, self._seed = sources, side, seed
+        self._rng = np.random.default_rng(seed)
+        self._paste = CopyPaste(sources, self._rng, with_negatives=True)
+
+    def __getitem__(self, index: int) -> Array:
+        self._rng = np.random.default_rng([self._seed, index])
+        return np.ascontiguousarray(self._other() if index % 2 else self._fruit())
+
+    def _fruit(self) -> Array:
         rng, photo = self._rng, self._sources.positive(self._rng)
         while (box := self._labelled_box(photo)) is None:
             photo = self._sources.positive(rng)
@@ -31,7 +39,7 @@ class CutOuts:
             return self._shown(*self._scene(photo.rgb, box))
         return self._pasted(oval_cut_out(photo.rgb, box), self._any_photo(), brightness(photo.rgb))
 
-    def other(self) -> Array:
+    def _other(self) -> Array:
         rng, sources = self._rng, self._sources
         if rng.random() < 0.12:
             return self._pasted(self._paste.hard_negative(rng), sources.positive(rng))
