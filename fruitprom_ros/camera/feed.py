@@ -14,7 +14,7 @@ from fruitprom_ros.camera.intrinsics import Intrinsics, same_shape
 from fruitprom_ros.camera.optical_frame import optical_frame
 from fruitprom_ros.camera.registration import register
 from fruitprom_ros.camera.stamps import StampCheck, stamp_of
-from fruitprom_ros.camera.synchroniser import MAX_OFFSET, DepthQueue
+from fruitprom_ros.camera.synchroniser import MAX_OFFSET, DepthQueue, InfoQueue
 from fruitprom_ros.camera.transforms import MissingTransform, TransformTree
 from fruitprom_ros.errors import InputError, blaming
 
@@ -32,8 +32,7 @@ class Feed:
         self.transforms = transforms
         self.depths: DepthQueue[Any] = DepthQueue(depth_queue_length, max_offset)
         self.has_depth = False
-        self.info: Any = None  # CameraInfo messages
-        self.depth_info: Any = None
+        self.infos, self.depth_infos = (InfoQueue(2 * depth_queue_length) for _ in range(2))
         self.image_topic = self.depth_topic = ""
         self._image_stamps, self._depth_stamps = StampCheck(), StampCheck()
         self._optical_frames: dict[str, tuple[object, str]] = {}  # by stream, with what gave it
@@ -54,12 +53,13 @@ class Feed:
         if not self.has_depth:
             return frame
         carried, frame = frame.frame_id, replace(frame, has_depth=True)
+        info, depth_info = self.infos.at(frame.stamp), self.depth_infos.at(frame.stamp)
         try:
             # First, so that a frame keeps its name whether or not it gets depth.
-            frame = replace(frame, frame_id=self._optical_frame(carried, "colour", self.info))
+            frame = replace(frame, frame_id=self._optical_frame(carried, "colour", info))
             message = self._depth_message(frame)
-            intrinsics = self._colour_intrinsics(frame, carried)
-            depth = self._as_seen_by(intrinsics, frame, carried, message)
+            intrinsics = self._colour_intrinsics(frame, carried, info)
+            depth = self._as_seen_by(intrinsics, frame, carried, message, depth_info)
         except InputError as error:
             return replace(frame, depth_problem=str(error))
         return replace(frame, intrinsics=intrinsics, depth=depth)
@@ -87,10 +87,10 @@ class Feed:
             )
         return message
 
-    def _colour_intrinsics(self, frame: Frame, carried: str) -> Intrinsics:
-        if self.info is None:
+    def _colour_intrinsics(self, frame: Frame, carried: str, message: Any) -> Intrinsics:
+        if message is None:
             raise InputError("no camera info has arrived")
-        info = CameraInfo.of(self.info)
+        info = CameraInfo.of(message)
         if info.frame_id not in ("", carried, frame.frame_id) and self._is_elsewhere(info, frame):
             raise InputError(
                 f"the camera info is for {info.frame_id!r}, but the images are from {carried!r}"
@@ -107,15 +107,17 @@ class Feed:
             return False
         return not _is_identity(pose)
 
-    def _as_seen_by(self, colour: Intrinsics, frame: Frame, carried: str, message: Any) -> Depth:
+    def _as_seen_by(
+        self, colour: Intrinsics, frame: Frame, carried: str, message: Any, depth_info: Any
+    ) -> Depth:
         with blaming("depth"):
             depth = decode_depth(message)
         size, depth_frame = depth.values.shape[::-1], message.header.frame_id
-        is_its_own = self.depth_info and self.depth_info.header.frame_id == depth_frame
+        is_its_own = depth_info and depth_info.header.frame_id == depth_frame
         if depth_frame in (carried, frame.frame_id):
             to_colour = np.eye(4)
         else:
-            depth_frame = self._optical_frame(depth_frame, "depth", self.depth_info)
+            depth_frame = self._optical_frame(depth_frame, "depth", depth_info)
             with blaming("depth is not registered to the colour image"):
                 to_colour = self.transforms.lookup(frame.frame_id, depth_frame, frame.stamp)
         may_be_registered = _is_identity(to_colour) and same_shape(
@@ -129,7 +131,7 @@ class Feed:
                 "no camera info of its own"
             )
         with blaming("depth"):
-            own = _intrinsics(CameraInfo.of(self.depth_info), size, _is_rectified(self.depth_topic))
+            own = _intrinsics(CameraInfo.of(depth_info), size, _is_rectified(self.depth_topic))
         if may_be_registered and _same_view(own, colour):
             return depth
         return register(depth, own, to_colour, colour)

@@ -1,16 +1,18 @@
-"""The time synchroniser: it finds the depth image that belongs to a colour image, by stamp."""
+"""The time synchroniser: it finds the depth and camera info of a colour image, by stamp."""
 
 from collections import deque
 from itertools import pairwise
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from fruitprom_ros.camera.frame import SECOND
+from fruitprom_ros.camera.stamps import stamp_of
 
 MessageT = TypeVar("MessageT")
 
 MAX_OFFSET = SECOND // 50
 _KEPT = 2
 _STOPPED_AFTER = SECOND // 2
+_ANOTHER_CLOCK = SECOND  # farther ahead of an image than any wait explains
 
 
 class DepthQueue(Generic[MessageT]):
@@ -52,3 +54,21 @@ class DepthQueue(Generic[MessageT]):
     def lag(self, stamp: int) -> int:
         """How far the latest depth is behind `stamp`, in ns."""
         return stamp - self._queue[-1][0]
+
+
+class InfoQueue:
+    """An image waits for its depth, and if the camera zooms, the latest info is not its own."""
+
+    def __init__(self, length: int) -> None:
+        self._ahead: deque[Any] = deque(maxlen=length)
+        self._current: Any = None
+
+    def add(self, message: Any) -> None:
+        self._current = self._current or message  # some drivers send it only once
+        self._ahead.append(message)
+
+    def at(self, stamp: int) -> Any:
+        """The CameraInfo that held then, or None. Images must ask in order."""
+        while self._ahead and not 0 < stamp_of(self._ahead[0].header) - stamp <= _ANOTHER_CLOCK:
+            self._current = self._ahead.popleft()
+        return self._current

@@ -168,8 +168,6 @@ class Detector:
         """
         for width, height in sizes or ((1280, 720), (1280, 960)):
             self(np.zeros((height, width, 3), np.uint8))
-        if self.second_opinion:
-            self.second_opinion.warm_up()
 
     def _candidates(self, output: Array, width: int, height: int) -> Array:
         """Those that could vote on a fruit, in the pixels of the image that gave `output`."""

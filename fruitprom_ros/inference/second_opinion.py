@@ -40,7 +40,10 @@ class SecondOpinion:
         if not (settings := read_second_opinion_settings(model)):
             return None
         stored = StoredNetwork(model, is_second_opinion=True)
-        return cls(start_runtime(stored, device, reduced, threads), *settings)
+        opinion = cls(start_runtime(stored, device, reduced, threads), *settings)
+        for count in _BATCHES:  # so that no frame waits for a compiler
+            opinion.log_odds([np.zeros((opinion.side, opinion.side, 3), np.uint8)] * count)
+        return opinion
 
     def __call__(self, rgb: Array, boxes: Array, scores: Array) -> Array:
         """(N,) calibrated scores, lowered where the box seems to hold something else."""
@@ -60,10 +63,6 @@ class SecondOpinion:
             batch += batch[:1] * (min(size for size in _BATCHES if size >= count) - count)
             answers[start : start + count] = self.runtime(*strip_of(batch))[:count, 0]
         return answers
-
-    def warm_up(self) -> None:
-        for count in _BATCHES:
-            self.log_odds([np.zeros((self.side, self.side, 3), np.uint8)] * count)
 
 
 def lowered(scores: Array, evidence: Array, margin: float) -> Array:

@@ -9,7 +9,6 @@ import os
 import threading
 import time
 from collections import deque
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,16 +57,10 @@ class CameraInput:
             self._on_depth,
         )
         infos = {info: (INFO,), info_topic(image): (INFO,)}
-        self._followers = [
-            self.images,
-            self.depths,
-            Follower(node, infos, partial(setattr, self.feed, "info")),
-        ]
+        self._followers = [self.images, self.depths, Follower(node, infos, self.feed.infos.add)]
         if info_topic(depth) not in infos:
             self._followers.append(
-                Follower(
-                    node, {info_topic(depth): (INFO,)}, partial(setattr, self.feed, "depth_info")
-                )
+                Follower(node, {info_topic(depth): (INFO,)}, self.feed.depth_infos.add)
             )
         self._transforms = node.create_subscription(
             TFMessage, "/tf_static", self._on_transforms, LATCHED

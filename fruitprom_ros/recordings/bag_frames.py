@@ -2,7 +2,6 @@
 
 import bisect
 import statistics
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -94,16 +93,11 @@ class BagFrames:
         topics, feed = self.topics, self._feed()
         held: list[tuple[int, int, Any]] = []  # stamp, time of recording, image
         transforms: list[Transform] = []
-        infos: deque[tuple[str, Any]] = deque(maxlen=4 * _MAX_HELD)  # topic and camera info
 
         def release() -> tuple[Frame | Unreadable, list[Transform]]:
             since, transforms[:] = transforms[:], []
             stamp, _, image = held.pop(0)
             feed.depths.forget_before(stamp)
-            # An info that was read ahead is not this image's, if the camera zooms. One that is
-            # stamped farther ahead than reading explains is on another clock, so it need not wait.
-            while infos and not 0 < stamp_of(infos[0][1].header) - stamp <= 2 * LOOK_AHEAD:
-                self._give_info(feed, *infos.popleft())
             return self._frame(feed, stamp, image), since
 
         wanted = {
@@ -122,10 +116,7 @@ class BagFrames:
                     transforms.append(transform)
             elif record.topic != topics.image:
                 with suppress(InputError):  # the frame that needed it says what it lacks
-                    if record.topic == topics.depth:
-                        feed.add_depth(self._stamped(record))
-                    else:
-                        infos.append((record.topic, self._stamped(record)))
+                    self._give(feed, record.topic, self._stamped(record))
             else:
                 try:
                     image = self._stamped(record)
@@ -149,14 +140,17 @@ class BagFrames:
         for transform in self.bag.mounts():
             feed.transforms.add(*transform)
         for topic in {topics.info, topics.depth_info} - {""}:  # some drivers send it only once
-            self._give_info(feed, topic, self.bag.first(topic))
+            if first := self.bag.first(topic):
+                self._give(feed, topic, first)
         return feed
 
-    def _give_info(self, feed: Feed, topic: str, message: Any) -> None:
+    def _give(self, feed: Feed, topic: str, message: Any) -> None:
+        if topic == self.topics.depth:
+            feed.add_depth(message)
         if topic == self.topics.info:
-            feed.info = message
+            feed.infos.add(message)
         if topic == self.topics.depth_info:
-            feed.depth_info = message
+            feed.depth_infos.add(message)
 
     def _frame(self, feed: Feed, stamp: int, image: Any) -> Frame | Unreadable:
         try:

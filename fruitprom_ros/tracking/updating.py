@@ -21,9 +21,8 @@ def update_tracks(tracks: Tracks, frame: Observation, matches: Matches) -> None:
     _update_positions(tracks, frame, matches)
     tracks.still_frames[rows] += 1
     # With no map, the camera's own motion would count as the fruit's.
-    motion.note_moves(
-        tracks, rows if frame.is_mapped else rows[tracks.states[rows] == PICKED], frame
-    )
+    if len(watched := rows if frame.is_mapped else rows[tracks.states[rows] == PICKED]):
+        motion.note_moves(tracks, watched, frame)
     if frame.has_depth and frame.view:
         shares = visibility.visible_shares(
             frame.view, tracks.positions[rows], tracks.diameters[rows]
@@ -83,7 +82,7 @@ def _update_positions(tracks: Tracks, frame: Observation, matches: Matches) -> N
 
 def _from_size(frame: Observation, diameters: Array) -> Array:
     """(N, 3) in the optical frame for fruit that is too near for depth, and otherwise NaN."""
-    if not (frame.has_depth and frame.view):
+    if not (frame.has_depth and frame.view and frame.is_close_up.any()):
         return np.full((len(diameters), 3), np.nan)
     grid, boxes = frame.view.grid, frame.fruits.boxes / frame.cell_size
     rays = (box_centres(boxes) - (grid.cx, grid.cy)) / (grid.fx, grid.fy)
@@ -105,7 +104,9 @@ def _update_maturity(tracks: Tracks, frame: Observation, rows: Array) -> None:
 
 def _directions(tracks: Tracks, frame: Observation, rows: Array) -> Array:
     """(N, 3) the lines of sight. With no place in a map, all are taken for one."""
-    lines = (tracks.positions[rows] - frame.origin) * (1 if frame.is_mapped else np.nan)
+    if not frame.is_mapped:
+        return np.full((len(rows), 3), _ONE_VIEWPOINT)
+    lines = tracks.positions[rows] - frame.origin
     return np.where(np.isnan(lines), _ONE_VIEWPOINT, lines / lengths(lines)[:, None])
 
 

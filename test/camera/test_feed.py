@@ -47,8 +47,9 @@ def located(
     colour = image(START, np.full((480, 640, 3), (200, 40, 30), np.uint8))
     depth = image(START - delay, depth, depth_frame)
     feed = Feed(TransformTree(), 5)
-    feed.info = info_message(bag_types, colour.header, intrinsics)
-    feed.depth_info = depth_intrinsics and info_message(bag_types, depth.header, depth_intrinsics)
+    feed.infos.add(info_message(bag_types, colour.header, intrinsics))
+    if depth_intrinsics:
+        feed.depth_infos.add(info_message(bag_types, depth.header, depth_intrinsics))
     if offset:
         feed.transforms.add("camera", depth_frame, None, [*offset, 0, 0, 0, 1])
     feed.add_depth(depth)

@@ -31,7 +31,7 @@ def info(intrinsics=TRUE, p=None, frame_id="camera", roi=(0, 0, 0, 0), **fields)
 
 def frame_of(camera_info=None, frame_id="camera", static=(), depth=DEPTH, stamps=((START, START),)):
     feed = Feed(TransformTree(), 5)
-    feed.info = camera_info or info(frame_id=frame_id)
+    feed.infos.add(camera_info or info(frame_id=frame_id))
     for parent, child, pose in static:
         feed.transforms.add(parent, child, None, pose)
     for stamp, depth_stamp in stamps:
@@ -39,6 +39,19 @@ def frame_of(camera_info=None, frame_id="camera", static=(), depth=DEPTH, stamps
         frame = feed.with_depth(feed.frame(image(stamp, RGB, frame_id)))
     assert (frame.depth is None) == bool(frame.depth_problem)
     return frame
+
+
+@pytest.mark.parametrize(("skew", "expected"), [(0, [300, 310, 320]), (10**11, [320, 320, 320])])
+def test_an_image_that_waited_gets_its_own_camera_info_unless_that_has_another_clock(
+    skew, expected
+):
+    feed, stamps = Feed(TransformTree(), 5), [START + index * 10**8 for index in range(3)]
+    for stamp, focal in zip(stamps, (300, 310, 320), strict=True):
+        header = image(stamp + skew, DEPTH, "camera").header
+        feed.infos.add(info_message(bag_types, header, replace(TRUE, fx=focal)))
+        feed.add_depth(image(stamp, DEPTH, "camera"))
+    frames = [feed.with_depth(feed.frame(image(stamp, RGB, "camera"))) for stamp in stamps]
+    assert [frame.intrinsics.fx for frame in frames] == expected
 
 
 def beside(y):

@@ -103,6 +103,7 @@ def test_a_cached_graph_with_wrong_weights_gives_way_to_float32(own_cache):
 
 def test_a_cache_that_was_cut_short_is_rebuilt(own_cache):
     for file in own_cache.iterdir():
+        file.chmod(0o644)
         os.truncate(file, file.stat().st_size // 2)
     detector = Detector.load(device="cpu")
     assert not detector.warnings and len(detector(wall_frame().rgb)) == 6

@@ -47,6 +47,7 @@ def _compile(core: Any, graph: Any, threads: int, size: tuple[int, int]) -> tupl
         "INFERENCE_PRECISION_HINT": "f32",  # bf16 and fp16 would blur the boxes' corners
         "ENABLE_CPU_PINNING": False,  # a robot's cores are shared
         "INFERENCE_NUM_THREADS": threads,
+        "CACHE_DIR": str(cache.folder()),  # a restart then takes a quarter of the time
     }
     request = core.compile_model(graph, "CPU", options).create_infer_request()
     return request, request.get_input_tensor().data, request.get_output_tensor()
