@@ -27,18 +27,22 @@ class QuantisedConv(nn.Module):
 
     def __init__(self, conv: nn.Conv2d, low: float, high: float) -> None:
         super().__init__()
-        self.conv = conv
-        self.step = max(high - min(low, 0), 1e-6) / 255
-        self.zero = round(-min(low, 0) / self.step)
+        self.conv, self.ends = conv, (low, high)
         self.weight_steps = round_weights(conv)
         self.weight_zeros = torch.zeros_like(self.weight_steps, dtype=torch.int32)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = torch.fake_quantize_per_tensor_affine(inputs, self.step, self.zero, 0, 255)
+        inputs = rounded_inputs(inputs, *self.ends)
         weight = torch.fake_quantize_per_channel_affine(
             self.conv.weight, self.weight_steps, self.weight_zeros, 0, -128, 127
         )
         return self.conv._conv_forward(inputs, weight, self.conv.bias)
+
+
+def rounded_inputs(inputs: Tensor, low: float, high: float) -> Tensor:
+    """To 8 bits over that range. Gradients pass straight through."""
+    step = max(high - min(low, 0), 1e-6) / 255
+    return torch.fake_quantize_per_tensor_affine(inputs, step, round(-min(low, 0) / step), 0, 255)
 
 
 def round_weights(conv: nn.Conv2d) -> Tensor:
@@ -83,14 +87,16 @@ def fold_batch_norms(network: nn.Module) -> nn.Module:
 
 
 @contextmanager
-def observing_ranges(network: nn.Module) -> Iterator[dict[str, tuple[float, float]]]:
+def observing_ranges(
+    network: nn.Module, outlier_share: float = _OUTLIER_SHARE
+) -> Iterator[dict[str, tuple[float, float]]]:
     """Yield a dict that, on leaving, holds the input range of each convolution that ran."""
     named = convolutions(network)
     seen: dict[nn.Module, list[Tensor]] = {conv: [] for conv in named.values()}
 
     def observe(conv: nn.Module, inputs: tuple[Tensor]) -> None:
         values = inputs[0].flatten()
-        count = 1 + int(_OUTLIER_SHARE * len(values))
+        count = 1 + int(outlier_share * len(values))
         ends = [values.topk(count, largest=largest).values[-1] for largest in (False, True)]
         seen[conv].append(torch.stack(ends))
 

@@ -1,4 +1,4 @@
-"""The network that gives a second opinion: ImageNet's MobileNet as it came, and a small head."""
+"""The network that gives a second opinion: ImageNet's MobileNet, and a small head."""
 
 import torch
 from torch import Tensor, nn

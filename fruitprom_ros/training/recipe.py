@@ -104,11 +104,17 @@ class Recipe(Architecture):
         between=_SHARE,
     )
     second_opinion_size: int = setting(
-        96,
+        64,
         "The side of the pictures that the second opinion sees. A smaller one is faster, and makes "
         "more mistakes.",
         unit="px",
         between=(32, 224),
+    )
+    second_opinion_steps: int = setting(
+        2400,
+        "The most steps for which the second opinion's whole network is tuned, after its head. "
+        "A small dataset takes fewer.",
+        between=(0, 10**6),
     )
     second_opinion_margin: float = setting(
         1.5,

@@ -1,13 +1,11 @@
-"""Teaching a frozen ImageNet network to tell the crop from what fools a trained detector."""
+"""Teaching an ImageNet network to tell the crop from what fools a trained detector."""
 
-import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch import Tensor
 from torch.utils.data import BatchSampler
 
 from fruitprom_ros.camera.photos import read_photo
@@ -18,7 +16,6 @@ from fruitprom_ros.evaluation.metrics.summary import detect_all
 from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.runtimes.eager import EagerRuntime
 from fruitprom_ros.inference.second_opinion import DOUBTFUL, SecondOpinion
-from fruitprom_ros.models.quantisation import observing_ranges, quantised
 from fruitprom_ros.models.second_opinion import SecondOpinionNetwork
 from fruitprom_ros.planning import PlannerSettings
 from fruitprom_ros.training.augment.cut_outs import CutOuts
@@ -27,13 +24,13 @@ from fruitprom_ros.training.data import TrainingData
 from fruitprom_ros.training.loading import batches
 from fruitprom_ros.training.mining import false_detections
 from fruitprom_ros.training.recipe import Recipe
+from fruitprom_ros.training.second_opinion_fitting import fit_head, tune
 
 LEAST_FRUIT = 50  # that the detector finds in the training images
 MOST_LOST = 0.15  # of the fruit that it is sure of in validation
-_CUT_OUTS_PER_FRUIT, _MOST_CUT_OUTS = 15, 30_000  # and as many of other things
+_HEAD_CUT_OUTS_PER_FRUIT, _MOST_HEAD_CUT_OUTS = 30, 20_000
+_STEPS_PER_FRUIT, _BATCH = 3, 64
 _MINING_SCORE, _MINED_SHARE = 0.01, 0.6
-_RANGE_BATCHES = 16
-_STEPS, _BATCH = 2200, 256
 
 
 def train_second_opinion(
@@ -60,12 +57,16 @@ def train_second_opinion(
     sources.add_mined(false_detections(faint, data.negatives, saved, _MINED_SHARE))
 
     torch.manual_seed(recipe.seed)
-    pictures = batches(
-        CutOuts(sources, network.side, recipe.seed),
-        BatchSampler(range(2 * min(_CUT_OUTS_PER_FRUIT * count, _MOST_CUT_OUTS)), 64, False),
-        device,
-    )
-    _fit_head(network.head, _features(network.to(device), pictures))
+    cut_outs = CutOuts(sources, network.side, recipe.seed)
+    first = min(_HEAD_CUT_OUTS_PER_FRUIT * count, _MOST_HEAD_CUT_OUTS)
+    steps = min(_STEPS_PER_FRUIT * count, recipe.second_opinion_steps)
+
+    def drawn(indices: range) -> Iterable[Tensor]:
+        return batches(cut_outs, BatchSampler(indices, _BATCH, drop_last=False), device)
+
+    fit_head(network.to(device), drawn(range(first)))
+    if steps:
+        tune(network, drawn(range(first, first + steps * _BATCH)), steps)
     return network
 
 
@@ -89,28 +90,3 @@ def _found_part(detector: Detector, dataset: Dataset) -> Dataset:
         if len(rows := match_boxes(image.labels.boxes, fruits.boxes)[0])
     ]
     return replace(dataset, images=images)
-
-
-@torch.no_grad()
-def _features(network: SecondOpinionNetwork, pictures: Iterable[Tensor]) -> Tensor:
-    """Sets the INT8 ranges. Every other batch is in INT8, so that the head suits any runtime."""
-    pixels = (batch.to(network.ranges.device).permute(0, 3, 1, 2).float() for batch in pictures)
-    with observing_ranges(network) as ranges:
-        first = [network.backbone(batch) for batch in itertools.islice(pixels, _RANGE_BATCHES)]
-    network.ranges.copy_(torch.tensor(list(ranges.values())))
-    backbones = itertools.cycle(
-        [quantised(network, ranges).get_submodule("backbone"), network.backbone]
-    )
-    return torch.cat(first + [next(backbones)(batch) for batch in pixels])
-
-
-def _fit_head(head: nn.Module, features: Tensor) -> None:
-    """Fruit has the even rows."""
-    optimiser = torch.optim.AdamW(head.train().parameters(), weight_decay=0.1)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=_STEPS)
-    for rows in torch.randint(len(features), (_STEPS, _BATCH)).to(features.device):
-        optimiser.zero_grad()
-        binary_cross_entropy_with_logits(head(features[rows])[:, 0], 1.0 - rows % 2).backward()
-        optimiser.step()
-        schedule.step()
-    head.eval()

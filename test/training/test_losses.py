@@ -15,7 +15,7 @@ from fruitprom_ros.models.heads import Predictions
 from fruitprom_ros.training.losses.beta import log_mass
 from fruitprom_ros.training.losses.dense import DenseCriterion, assign_cells
 from fruitprom_ros.training.losses.detection import Batch, Losses, iou_and_giou, varifocal_loss
-from fruitprom_ros.training.losses.matcher import match, matching_costs
+from fruitprom_ros.training.losses.matcher import match, matching_costs, with_duplicates
 from fruitprom_ros.training.losses.maturity import make_maturity_loss
 from fruitprom_ros.training.losses.rtdetr import RtDetrCriterion, denoising_queries
 
@@ -164,6 +164,16 @@ def test_each_fruit_is_matched_to_one_query_and_padding_to_none():
     batch = batch_of(BOXES[[2, 0, 1]], INTERVALS[:3])._replace(present=present)
     _, queries, fruits = match(predictions, batch, make_maturity_loss("v2", TOMATO_SCALE))
     assert (queries.tolist(), fruits.tolist()) == ([0, 2], [1, 0])
+
+
+def test_spare_queries_join_a_large_fruit_that_they_lie_on_but_never_a_small_one():
+    large, small, beside = [0, 0, 200, 200], [300, 0, 340, 40], [100, 0, 300, 200]
+    boxes = tensor([[large, small, [5, 5, 200, 200], [301, 0, 340, 40], beside]])
+    predictions = Predictions(boxes, torch.zeros(1, 5, 1), torch.ones(1, 5, 2))
+    batch = batch_of(tensor([small, large]), INTERVALS[:2], side=400)
+    pairs = match(predictions, batch, make_maturity_loss("v2", TOMATO_SCALE))
+    _, queries, fruits = with_duplicates(pairs, predictions, batch)
+    assert (queries.tolist(), fruits.tolist()) == ([0, 1, 2], [1, 0, 1])
 
 
 def four_cells(boxes, logits=(0, 0, 0, 0)):

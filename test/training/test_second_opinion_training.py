@@ -10,7 +10,7 @@ from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 from fruitprom_ros.inference.second_opinion import SecondOpinion
 from fruitprom_ros.models.card import find_model
 from fruitprom_ros.models.storage import load_model, load_second_opinion, save_model
-from fruitprom_ros.training import second_opinion
+from fruitprom_ros.training import second_opinion_fitting
 from fruitprom_ros.training.augment.hard_negatives import flat_picture
 
 
@@ -38,12 +38,12 @@ def test_a_run_with_negatives_learns_to_tell_them_from_fruit(tmp_path, labelled,
 
     create, rng = timm.create_model, np.random.default_rng(0)
     monkeypatch.setattr(timm, "create_model", create_model)
-    monkeypatch.setattr(second_opinion, "_STEPS", 300)
+    monkeypatch.setattr(second_opinion_fitting, "_HEAD_STEPS", 300)
     (negatives := tmp_path / "negatives").mkdir()
     for index in range(12):
         write_photo(negatives / f"{index}.png", flat_picture(320, rng))
     options = ["--no-fruit", negatives, "--set", "second_opinion_margin=-1"]
-    options += ["--set", "second_opinion_size=48"]
+    options += ["--set", "second_opinion_size=48", "--set", "second_opinion_steps=20"]
     model, _ = fine_tune("tomato", labelled, tmp_path / "run", *options)
     opinion, view = SecondOpinion.of(model, "eager"), wall(640, 480, 12)[0]
     assert (opinion.side, opinion.margin) == (48, -1)

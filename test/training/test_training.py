@@ -124,6 +124,18 @@ def test_the_last_steps_hold_the_convolutions_on_the_int8_grid_while_the_rest_le
     torch.testing.assert_close(after.fine[0].weight, before.fine[0].weight, atol=1e-7, rtol=0)
 
 
+def test_a_pretrained_first_layer_is_kept_even_when_the_rest_of_the_stem_learns():
+    recipe = Recipe(start_from="tomato-dense", steps=2, batch_size=2, freeze_stem=False)
+    before, after = (
+        starting_point(recipe)[0].backbone.stem,
+        trained(recipe)[0].network.backbone.stem,
+    )
+    first, second = "0.weight", "2.0.conv.weight"
+    round_weights(before[0])
+    assert torch.equal(after.get_parameter(first), before.get_parameter(first))
+    assert not torch.equal(after.get_parameter(second), before.get_parameter(second))
+
+
 def fine_tune(data, output, *changes):
     settings = [part for change in changes for part in ("--set", change)]
     return ["train", "--from", "tomato", "--data", data, "--output", output, *settings, *TINY]
@@ -165,6 +177,14 @@ def test_a_run_mines_the_negatives_that_fool_it(tmp_path, labelled):
     blank, fooled = json.loads((tmp_path / "run/mined.json").read_text())
     assert blank == []
     assert len(match_boxes(np.array(fooled)[:, :4], wall(640, 480, 6)[0].boxes)[0]) >= 5
+
+
+def test_mining_can_be_turned_off(tmp_path, labelled):
+    (negatives := tmp_path / "negatives").mkdir()
+    write_photo(negatives / "a.png", wall(640, 480, 6)[0].rgb)
+    command = fine_tune(labelled, tmp_path / "run", "steps=1", "mine_after=1")
+    assert "Wrote" in fruitprom(*command, "--no-fruit", negatives).err
+    assert not (tmp_path / "run/mined.json").exists()
 
 
 def test_negatives_that_are_no_photographs_are_refused(tmp_path, labelled):

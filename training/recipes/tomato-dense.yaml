@@ -19,7 +19,6 @@ batch_size: 16
 learning_rate: 0.001
 validate_every: 1200
 cached_photos: 4000
-second_opinion_size: 64
 second_opinion_margin: 3.5
 rendered_share: 0.08
 mosaic_share: 0.4

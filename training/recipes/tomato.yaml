@@ -16,7 +16,6 @@ learning_rate: 0.0007
 validate_every: 1400
 cached_photos: 4000
 negative_share: 0.08
-second_opinion_size: 64
 second_opinion_margin: 3.5
 rendered_share: 0.22
 mosaic_share: 0.4

@@ -86,6 +86,13 @@ class CutOuts(torch.utils.data.Dataset[Array]):
             self._paste.half_hide(box, rgb, rng)
         box = (box + rng.normal(0, 0.05 * side, 4)).clip(0, np.tile(rgb.shape[1::-1], 2) - 1)
         box[2:] = np.maximum(box[2:], box[:2] + 1)
+        if rng.random() < 0.12:  # it fills the frame, or the frame's edge cuts it
+            cuts = side * rng.uniform(-0.2, 0.12, 4).clip(max=0.3 * min(box[2:] - box[:2]) / side)
+            x0, y0, x1, y1 = (
+                np.ceil(box + cuts * [1, 1, -1, -1] + [-1, -1, 0, 0]).clip(0).astype(int)
+            )
+            rgb, box = rgb[y0:y1, x0:x1], box - [x0, y0, x0, y0]
+            box = box.clip(0, np.tile(rgb.shape[1::-1], 2))
         # Colour has fooled the detector already.
         picture = recoloured(cut_out(rgb, box, self._side), rng)
         gains = np.exp(rng.normal(0, 0.25) + rng.normal(0, 0.1, 3))
