@@ -168,6 +168,26 @@ def training(network: str) -> None:
     assert np.mean(losses[-5:]) < np.mean(losses[:5])
 
 
+def finishing() -> None:
+    """The end of a run: calibration, the INT8 check and the second opinion's training."""
+    from fruitprom_ros.calibration.finishing import finish
+    from fruitprom_ros.models.storage import load_model, load_second_opinion
+    from fruitprom_ros.training.rendered import rendered_dataset
+    from fruitprom_ros.training.second_opinion_fitting import fit_head, tune
+
+    network, card = load_model(model := find_model("tomato"))
+    with tempfile.TemporaryDirectory() as folder:
+        rows = [rendered_dataset(Path(folder), 8, card.scale)]
+        assert finish(network.cuda(), card, rows, rows, 0.1, print).thresholds
+    opinion = load_second_opinion(model).cuda()
+    pictures = torch.randint(128, (64, opinion.side, opinion.side, 3), dtype=torch.uint8)
+    pictures[::2] += 127  # the bright ones are the fruit
+    fit_head(opinion, [pictures] * 4)
+    tune(opinion, [pictures] * 10, 10)
+    log_odds = Graph(opinion)(pictures.cuda().flatten(0, 1)[None])
+    assert log_odds[::2].min() > 0 > log_odds[1::2].max()
+
+
 def speed() -> None:
     """Each side gets a 1280x720 frame and gives boxes. The R50 networks have random weights."""
     from transformers import RTDetrImageProcessor, RTDetrV2Config, RTDetrV2ForObjectDetection
@@ -210,7 +230,7 @@ CHECKS = {
     },
     **{
         check.__name__: check
-        for check in (live_swap, memory, first_frame, failed_capture, out_of_memory)
+        for check in (live_swap, memory, first_frame, failed_capture, out_of_memory, finishing)
     },
     **{f"training:{network}": partial(training, network) for network in ("dense", "rtdetr-small")},
     "speed": speed,

@@ -1,7 +1,7 @@
 """A second network's look at each doubtful detection, which can only lower its score.
 
 A detector that is fine-tuned on fruit forgets what faces, flowers and road signs look like. This
-is an ImageNet network that is only gently tuned, with a small head that says whether it sees the crop.
+is an ImageNet network that is only gently tuned, to say whether it sees the crop.
 """
 
 from collections.abc import Sequence
