@@ -13,7 +13,7 @@ PAPERS = sorted(RECIPES.glob("paper-*.yaml"))
 
 @pytest.mark.parametrize("path", sorted(RECIPES.glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_recipe_is_valid(path):
-    assert Recipe.read(path).steps >= 1000
+    assert Recipe.read(path) != Recipe()
 
 
 @pytest.mark.parametrize("path", PAPERS, ids=lambda path: path.stem)

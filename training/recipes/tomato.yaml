@@ -1,27 +1,31 @@
-# The bundled `tomato`. It goes on from a pruned model of commit 6ae4e13, whose recipes are there:
-#   git show 6ae4e13:fruitprom_ros/models/weights/tomato-fast.safetensors \
-#     > pruned-tomato.safetensors
+# The bundled `tomato`, which takes about seven minutes on an H200. It goes on from that of
+# commit 2afddc5, whose recipe is there:
+#   git show 2afddc5:fruitprom_ros/models/weights/tomato.safetensors \
+#     > first-tomato.safetensors
 #   fruitprom train training/recipes/tomato.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
-# The bundled weights are those of step 1,400. A shorter schedule from there did no better.
 network: dense-light
-start_from: pruned-tomato.safetensors
+start_from: first-tomato.safetensors
+steps: 4662
+validate_every: 4662
+batch_size: 64
+learning_rate: 0.0015
+freeze_stem: false
+int8_share: 0.04
+second_opinion_margin: 4.5
+rendered_share: 0.2
+rendered_images: 2000
 classes: [tomato=unripe..ripe, peduncle=ignore]
 colour_labels: true
 own_cuts: true
 wrong_pick_limit: 0.1
-steps: 4200
-batch_size: 16
-learning_rate: 0.0007
-validate_every: 1400
-cached_photos: 4000
-negative_share: 0.08
-second_opinion_margin: 3.5
-rendered_share: 0.22
+cached_photos: 8000
+negative_share: 0.25
 mosaic_share: 0.4
 paste_share: 0.4
-clutter_share: 0.2
+clutter_share: 0.45
 tilt_share: 0.3
 max_zoom: 2.2
 distant_share: 0.08
-close_up_every: 7
+close_up_every: 5
+mine_after: 1
