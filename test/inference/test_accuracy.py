@@ -10,9 +10,9 @@ from fruitprom_ros.models.card import BUNDLED
 DATA = ROOT.parent / "shared" / "data"
 # A little under what each reaches: the dataset's options, fruit AP50, and stage accuracy.
 FLOORS = {
-    "tomato": (["laboro"], 0.88, 0.87),
+    "tomato": (["laboro"], 0.90, 0.87),
     "tomato-dense": (["laboro"], 0.91, 0.87),
-    "tomato-open": (["laboro"], 0.76, 0.85),
+    "tomato-open": (["laboro"], 0.78, 0.85),
     "tomato-rtdetr": (["laboro"], 0.88, 0.85),
     "strawberry": (["strawberry", "--map", "peduncle=ignore"], 0.70, 0.95),
 }
