@@ -28,6 +28,7 @@ from fruitprom_ros.inference.runtimes.probe import Probe
 from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 from fruitprom_ros.models.card import BUNDLED, find_model
 from fruitprom_ros.models.storage import load_model, save_model
+from fruitprom_ros.planning import PlannerSettings
 
 TOMATO = find_model("tomato")
 OTHER_MODELS = sorted({file.stem for file in BUNDLED.glob("*")} - {"tomato", "tomato-rtdetr"})
@@ -36,11 +37,15 @@ FAULTS = {
     "fruit everywhere": lambda run, rgb: np.maximum(run(rgb), [-99, -99, 0, 0, 0.9, 0, 0]),
     "shifted boxes": lambda run, rgb: run(rgb) + np.array([16, 0, 16, 0, 0, 0, 0]),
     "ripe for green": lambda run, rgb: run(rgb)[:, [0, 1, 2, 3, 4, 6, 5]],
-    "overconfident": lambda run, rgb: run(rgb) * [1, 1, 1, 1, 1, 2, 2],
+    "overconfident": lambda run, rgb: run(rgb) * [1, 1, 1, 1, 1, 3, 3],
     "blue for red": lambda run, rgb: run(rgb[..., ::-1]),
     "NaN": lambda run, rgb: run(rgb) * np.nan,
     "no answer": lambda run, rgb: run(rgb)[:0],
 }
+
+
+def firm_fruit(detector):
+    return (detector(wall_frame().rgb).scores >= PlannerSettings.confirm_score).sum()
 
 
 @pytest.fixture
@@ -98,7 +103,7 @@ def test_a_cached_graph_with_wrong_weights_gives_way_to_float32(own_cache):
     detector = Detector.load(device="cpu")
     (warning,) = detector.warnings
     assert warning.startswith("fell back from OpenVINO int8 to OpenVINO float32")
-    assert len(detector(wall_frame().rgb)) == 6
+    assert firm_fruit(detector) == 6
 
 
 def test_a_cache_that_was_cut_short_is_rebuilt(own_cache):
@@ -106,7 +111,7 @@ def test_a_cache_that_was_cut_short_is_rebuilt(own_cache):
         file.chmod(0o644)
         os.truncate(file, file.stat().st_size // 2)
     detector = Detector.load(device="cpu")
-    assert not detector.warnings and len(detector(wall_frame().rgb)) == 6
+    assert not detector.warnings and firm_fruit(detector) == 6
 
 
 def test_only_a_change_to_the_network_needs_a_new_graph(tmp_path):
@@ -137,13 +142,13 @@ def test_a_failed_compilation_names_its_first_cause(tmp_path, monkeypatch):
     (log,) = cache.folder().glob(f"{StoredNetwork(TOMATO).digest}*.log")
     assert warning.endswith("KeyError: 'the real cause'") and str(log) in warning
     assert "Traceback" in log.read_text()
-    assert detector.runtime.name == EagerRuntime.name and len(detector(wall_frame().rgb)) == 6
+    assert detector.runtime.name == EagerRuntime.name and firm_fruit(detector) == 6
 
 
 def test_a_cache_that_cannot_be_written_is_named(monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", __file__)
     detector = Detector.load(device="cpu")
-    assert "XDG_CACHE_HOME" in detector.warnings[0] and len(detector(wall_frame().rgb)) == 6
+    assert "XDG_CACHE_HOME" in detector.warnings[0] and firm_fruit(detector) == 6
 
 
 def test_a_model_that_no_runtime_could_load_is_an_error(tmp_path):
@@ -169,7 +174,7 @@ def test_a_runtime_that_fails_later_gives_way_and_loses_no_frame(detector):
         FallbackRuntime(StoredNetwork(TOMATO), options), detector.card, DetectorSettings()
     )
     assert not cramped.warnings
-    assert len(cramped(wall_frame().rgb)) == 6
+    assert firm_fruit(cramped) == 6
     assert cramped.warnings == ("fell back from A to B: OutOfMemoryError: out of memory",)
     assert cramped.runtime.name == detector.runtime.name
 

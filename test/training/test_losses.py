@@ -252,7 +252,7 @@ def test_the_rtdetr_criterion_scores_proposals_answers_and_denoised_queries(head
         parts = [10, 10, 60, 40], [0.5], SHAPES[1]
         return Predictions(*(tensor([[part] * count]) for part in parts))
 
-    network = SimpleNamespace(every_layer=lambda *_: [same(1), same(4 + 1)])
+    network = SimpleNamespace(every_layer=lambda *_: [same(1), same(4 + 1)], is_published=False)
     criterion = RtDetrCriterion(network, make_maturity_loss(head, TOMATO_SCALE))
     losses = criterion(batch_of(BOXES[:1], INTERVALS[1:2]))
     found, refused = (varifocal_loss(tensor([0.5]), tensor([iou])).item() for iou in (0.8, 0))

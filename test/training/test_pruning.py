@@ -31,7 +31,7 @@ def test_a_whole_network_that_starts_from_a_pruned_one_answers_as_that_does():
 @torch.no_grad()
 def test_pruning_changes_the_answers_far_less_than_cutting_the_last_channels_off():
     torch.manual_seed(0)
-    whole, pruned, cut = (load_model(find_model("tomato-open"))[0] for _ in range(3))
+    whole, pruned, cut = (load_model(find_model("tomato-dense"))[0] for _ in range(3))
     walls = torch.cat([pixels(count) for count in (3, 4, 8, 12)])
     prune(pruned, [torch.cat([walls, walls.flip(3)])])
     narrow_all(cut)
@@ -47,7 +47,7 @@ def test_pruning_changes_the_answers_far_less_than_cutting_the_last_channels_off
 
 @pytest.mark.slow
 def test_a_run_prunes_a_dense_model_that_still_finds_fruit_and_resumes(tmp_path, labelled):
-    command = ["train", "--from", "tomato-open", "--data", labelled, "--output", tmp_path]
+    command = ["train", "--from", "tomato-dense", "--data", labelled, "--output", tmp_path]
     command += ["--set", "network=dense-light", "--set", "steps=2", "--set", "batch_size=4"]
     assert "Pruning" in fruitprom(*command).err
     detector, view = Detector.load(tmp_path / "model.safetensors"), wall(640, 480, 6)[0]

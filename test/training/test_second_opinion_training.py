@@ -30,7 +30,7 @@ def test_a_run_with_negatives_learns_to_tell_them_from_fruit(tmp_path, labelled,
     def create_model(name, pretrained):
         network = create(name)
         if pretrained:
-            stages = load_model(find_model("tomato-open"))[0].backbone.stages
+            stages = load_model(find_model("tomato-dense"))[0].backbone.stages
             network.blocks[1:4].load_state_dict(
                 {f"{int(k[0]) + 1}{k[1:]}": v for k, v in stages.state_dict().items()}
             )

@@ -24,7 +24,7 @@ _LEAST_MATCHED = 0.7
 _CORNER = 0.1  # of the box's side
 _SCORE = 1.0  # in log-odds
 _MATURITY = 0.4  # in the logarithm of alpha, beta or a stage's probability
-_SECOND_OPINION = (0.25, 2.0)  # as a share of its log-odds, and more
+_SECOND_OPINION = (0.35, 2.0)  # as a share of its log-odds, and more
 _FAINT_SLACK = 3.0  # times those at a score of 0, as no loss ever held the background's answers
 
 

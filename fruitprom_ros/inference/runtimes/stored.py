@@ -25,7 +25,8 @@ class StoredNetwork:
 
     @property
     def has_int8(self) -> bool:
-        return self.is_second_opinion or bool(self.card.int8_ranges)
+        """A second opinion follows its detector, as it saves little time beside a float one."""
+        return bool(self.card.int8_ranges)
 
     @cached_property
     def digest(self) -> str:
