@@ -199,8 +199,9 @@ def test_old_views_no_longer_count(stage):
     stage.wait(61)
     stage.camera = np.array([0.15, 0, 0])
     stage.hang("ripe", AHEAD, GREEN)
-    stage.show(3)
-    assert stage.verdict(stage.target("ripe")) == "unripe"
+    targets = stage.show(3).targets
+    (fruit,) = np.flatnonzero(targets.ids == stage.target("ripe"))
+    assert targets.alpha[fruit] / (targets.alpha + targets.beta)[fruit] < 0.2
 
 
 def test_firm_frames_do_not_outlast_many_weak_ones(stage):
