@@ -171,7 +171,10 @@ def test_a_runtime_that_fails_later_gives_way_and_loses_no_frame(detector):
         Option("B", lambda: detector.runtime),
     ]
     cramped = Detector(
-        FallbackRuntime(StoredNetwork(TOMATO), options), detector.card, DetectorSettings()
+        FallbackRuntime(StoredNetwork(TOMATO), options),
+        detector.card,
+        DetectorSettings(),
+        second_opinion=detector.second_opinion,
     )
     assert not cramped.warnings
     assert firm_fruit(cramped) == 6
