@@ -111,7 +111,7 @@ class Recipe(Architecture):
         between=(32, 224),
     )
     second_opinion_steps: int = setting(
-        2400,
+        1200,
         "The most steps for which the second opinion's whole network is tuned, after its head. "
         "A small dataset takes fewer.",
         between=(0, 10**6),

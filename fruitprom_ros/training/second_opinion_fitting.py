@@ -2,15 +2,16 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from torch.optim.lr_scheduler import OneCycleLR
 
 from fruitprom_ros.models.quantisation import (
+    Ranges,
     convolutions,
     observing_ranges,
     round_weights,
@@ -22,6 +23,7 @@ _HEAD_STEPS, _HEAD_BATCH = 1500, 256
 _RANGE_BATCHES = 16
 _OUTLIER_SHARE = 3e-4  # more than a detector's, as tuning gets used to the clipping
 _BACKBONE_RATE, _HEAD_RATE = 1e-4, 3e-4  # low, so that ImageNet is not forgotten
+_DRIFT_WEIGHT = 0.02  # of the squared gap between the log-odds in INT8 and in float32
 
 
 def fit_head(network: SecondOpinionNetwork, batches: Iterable[Tensor]) -> None:
@@ -36,33 +38,39 @@ def fit_head(network: SecondOpinionNetwork, batches: Iterable[Tensor]) -> None:
     optimiser = torch.optim.AdamW(network.head.train().parameters(), weight_decay=0.1)
     schedule = OneCycleLR(optimiser, 3e-3, total_steps=_HEAD_STEPS)
     for rows in torch.randint(len(features), (_HEAD_STEPS, _HEAD_BATCH)).to(features.device):
-        _step(network.head(features[rows]), rows, schedule)
+        _step(_mistakes(network.head(features[rows]), rows), schedule)
     network.eval()
 
 
 def tune(network: SecondOpinionNetwork, batches: Iterable[Tensor], steps: int) -> None:
-    """A step for each batch. Every other one is rounded as in INT8, so that any runtime suits."""
+    """A step for each batch. Each is seen in float32 and in INT8, so that runtimes agree."""
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     network.backbone.stem.requires_grad_(False)
     for conv in convolutions(network).values():
         if conv.groups > 1 or not conv.weight.requires_grad:  # their gradients are slow on a CPU
             round_weights(conv.requires_grad_(False))
-    groups = [{"params": part.parameters()} for part in (network.backbone, network.head.train())]
+    groups = [{"params": part.parameters()} for part in (network.backbone, network.head)]
     optimiser = torch.optim.AdamW(groups, weight_decay=0.01)
     schedule = OneCycleLR(optimiser, [_BACKBONE_RATE, _HEAD_RATE], total_steps=steps)
-    for step, batch in enumerate(batches):
-        with _as_in_int8(network) if step % 2 else nullcontext():
-            log_odds = network.head(network.backbone(_pixels(network, batch)))
-        _step(log_odds, torch.arange(len(batch), device=log_odds.device), schedule)
+    ranges = network.int8_ranges
+    for batch in batches:
+        pixels = _pixels(network, batch)
+        with _as_in_int8(network, ranges):
+            rounded = network.backbone(pixels)
+        features = torch.cat([network.backbone(pixels), rounded])
+        rows = torch.arange(len(pixels), device=pixels.device).repeat(2)
+        mistakes = _mistakes(network.head.train()(features), rows)
+        drift = mse_loss(*network.head.eval()(features).chunk(2))  # with no dropout
+        _step(mistakes + _DRIFT_WEIGHT * drift, schedule)
     for conv in convolutions(network).values():
         round_weights(conv)
     network.eval()
 
 
 @contextmanager
-def _as_in_int8(network: SecondOpinionNetwork) -> Iterator[None]:
+def _as_in_int8(network: nn.Module, ranges: Ranges) -> Iterator[None]:
     with ExitStack() as hooks:
-        for name, ends in network.int8_ranges.items():
+        for name, ends in ranges.items():
             hook = partial(_round_input, ends)
             hooks.enter_context(network.get_submodule(name).register_forward_pre_hook(hook))
         yield
@@ -76,10 +84,14 @@ def _pixels(network: SecondOpinionNetwork, batch: Tensor) -> Tensor:
     return batch.to(network.ranges.device).permute(0, 3, 1, 2).float()
 
 
-def _step(log_odds: Tensor, rows: Tensor, schedule: OneCycleLR) -> None:
+def _mistakes(log_odds: Tensor, rows: Tensor) -> Tensor:
+    return binary_cross_entropy_with_logits(log_odds[:, 0], 1.0 - rows % 2)
+
+
+def _step(loss: Tensor, schedule: OneCycleLR) -> None:
     optimiser = schedule.optimizer
     optimiser.zero_grad()
-    binary_cross_entropy_with_logits(log_odds[:, 0], 1.0 - rows % 2).backward()
+    loss.backward()
     nn.utils.clip_grad_norm_([w for group in optimiser.param_groups for w in group["params"]], 1.0)
     optimiser.step()
     schedule.step()
