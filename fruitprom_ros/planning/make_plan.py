@@ -1,6 +1,7 @@
-"""The one place that decides. It is a pure function of its arguments."""
+"""The one place that decides. It depends on nothing but its arguments."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from fruitprom_ros.planning.approach import (
     pick_order,
     travel_order,
 )
+from fruitprom_ros.planning.choices import STILL
 from fruitprom_ros.planning.claims import Claim, ClaimColumns
 from fruitprom_ros.planning.plan import Plan, Reason, Status, Targets
 from fruitprom_ros.planning.policy import decide
@@ -153,9 +155,11 @@ def _ways_in(
     lines = fruit.positions - arm
     approaches = lines / np.maximum(lengths(lines), 1e-9)[:, None]
     clearances = np.full(len(fruit), np.nan)
-    if situation.surroundings is not None and len(rows := wanted.nonzero()[0]):
-        approaches[rows], clearances[rows] = choose_approaches(
-            situation.surroundings, fruit.ids[rows], fruit.positions[rows], arm, settings
+    if (around := situation.surroundings) is not None and len(rows := wanted.nonzero()[0]):
+        ids = fruit.ids[rows]
+        choose = partial(choose_approaches, around, ids, fruit.positions[rows], arm, settings)
+        approaches[rows], clearances[rows] = situation.choices.of(
+            "approaches", choose, lines[rows], ids.tolist(), around, settings
         )
     for row, way_in in reports.ways_in.items():
         approaches[row], clearances[row] = way_in[:3], way_in[3]
@@ -173,16 +177,17 @@ def _order(
 ) -> Array:
     """The rows to list: the picks in picking order, and then the skips."""
     kept = np.lexsort((distances, ~is_pick, ~is_current))[: is_current.sum() + settings.max_targets]
-    picks, skips = kept[is_pick[kept]], kept[~is_pick[kept]]
+    picks, skips = np.sort(kept[is_pick[kept]]), kept[~is_pick[kept]]
     if not (latest := situation.latest):
         return kept
     if np.isnan(distances[picks]).any():
         middle = np.array([latest.detections.width, latest.detections.height]) / 2
         route = travel_order(box_centres(fruit.boxes[picks]), middle)
     else:
-        route = pick_order(
-            fruit.positions[picks], fruit.diameters[picks], approaches[picks], latest.arm, settings
-        )
+        positions, ways = fruit.positions[picks], approaches[picks]
+        choose = partial(pick_order, positions, fruit.diameters[picks], ways, latest.arm, settings)
+        grounds = fruit.ids[picks].tolist(), ways.tobytes(), settings
+        route = situation.choices.of("order", choose, positions - latest.arm, *grounds)
     return np.concatenate([picks[route], skips])
 
 
@@ -192,14 +197,17 @@ def _viewpoints(
     """(N, 7) for fruit that has had fewer looks than it is allowed, and otherwise NaN."""
     poses = np.full((len(fruit), 7), np.nan)
     if len(wanted := looks.nonzero()[0]):
-        poses[wanted] = choose_viewpoints(
-            situation.surroundings or Surroundings.empty(),
-            fruit.ids[wanted],
-            fruit.positions[wanted],
-            looks[wanted],
-            arm,
-            settings.reach,
-            settings,
-            UP if settings.fixed_frame else _UP_IN_THE_IMAGE,
-        )
+        wanted = wanted[fruit.ids[wanted].argsort()]
+        ids, positions, allowed = fruit.ids[wanted], fruit.positions[wanted], looks[wanted]
+
+        def choose() -> Array:
+            around, reach = situation.surroundings or Surroundings.empty(), settings.reach - STILL
+            up = UP if settings.fixed_frame else _UP_IN_THE_IMAGE
+            chosen = choose_viewpoints(around, ids, positions, allowed, arm, reach, settings, up)
+            chosen[:, :3] -= positions  # so that it can follow its fruit
+            return chosen
+
+        grounds = ids.tolist(), allowed.tolist(), situation.surroundings, settings
+        poses[wanted] = situation.choices.of("viewpoints", choose, positions - arm, *grounds)
+        poses[wanted, :3] += positions
     return poses

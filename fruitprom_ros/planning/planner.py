@@ -17,6 +17,7 @@ from fruitprom_ros.planning.cameras import (
     move_between,
     place,
 )
+from fruitprom_ros.planning.choices import Choices
 from fruitprom_ros.planning.claims import Claim, Claims
 from fruitprom_ros.planning.inbox import TRANSFORM_WAIT, Inbox
 from fruitprom_ros.planning.make_plan import make_plan
@@ -48,7 +49,7 @@ class Planner:
         self._tracker.reset()
         self.snapshot, self.claims = self._tracker.snapshot(), Claims()
         self._cameras: dict[str, CameraState] = {}
-        self._surveyor = Surveyor()
+        self._surveyor, self._choices = Surveyor(), Choices()
         self.inbox.refusals.clear()
 
     @property
@@ -70,7 +71,7 @@ class Planner:
     def plan(self, now: int) -> Plan:
         self.claims.expire(now)
         refusals, surroundings = self.inbox.refusals, self._surveyor.surroundings
-        situation = Situation(now, self.scale, self._cameras, refusals, surroundings)
+        situation = Situation(now, self.scale, self._cameras, refusals, surroundings, self._choices)
         return make_plan(self.snapshot, self.claims, situation, self.settings)
 
     def report(self, target: int, outcome: Outcome, now: int, owner: str = "") -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fruitprom_ros.camera.frame import SECOND
 from fruitprom_ros.maturity import Scale
 from fruitprom_ros.planning.cameras import CameraState
+from fruitprom_ros.planning.choices import Choices
 from fruitprom_ros.planning.inbox import Refusal
 from fruitprom_ros.planning.plan import Status
 from fruitprom_ros.planning.surroundings import Surroundings
@@ -18,6 +19,7 @@ class Situation:
     cameras: Mapping[str, CameraState]  # by frame id, and the latest to send last
     refusals: Mapping[str, Refusal]  # of each camera's latest message, if it could not be used
     surroundings: Surroundings | None  # None until a detector has sent a depth grid
+    choices: Choices  # those of the plans before
 
     @property
     def latest(self) -> CameraState | None:

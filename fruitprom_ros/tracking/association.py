@@ -115,15 +115,13 @@ def _in_image(tracks: Tracks, frame: Observation, seen: Array, rows: Array) -> P
 
         return assign(centres, known, cost)
 
-    found, partners = pairs(box_centres(expected))
+    found, partners = pairs(places := box_centres(expected))
     is_lost = 2 * len(found) < len(seen) and min(len(seen), len(rows)) >= 3
     if is_lost and not (frame.is_mapped and tracks.located[rows].any()):
-        points, others = (
-            np.pad(each, ((0, 0), (0, 1))) for each in (centres, box_centres(expected))
-        )
+        points, others = (np.pad(each, ((0, 0), (0, 1))) for each in (centres, places))
         jump = common_shift(points, radii, others, np.inf, np.zeros(2))
         if len(jump.inliers) >= 3 and jump.share > 0.5 and jump.gain >= 2:
-            found, partners = pairs(box_centres(expected) + jump.shift)
+            found, partners = pairs(places + jump.shift)
     return seen[found], rows[partners]
 
 

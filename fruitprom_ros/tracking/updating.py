@@ -70,9 +70,9 @@ def _update_positions(tracks: Tracks, frame: Observation, matches: Matches) -> N
     fruits, rows, located = frame.fruits, matches.rows, frame.fruits.located
     if len(in_place := matches.in_place.nonzero()[0]):
         kalman.update(tracks, rows[in_place], fruits[in_place], frame.stamp)
-    if (anew := located & ~matches.in_place).any():
+    if len(anew := (located & ~matches.in_place).nonzero()[0]):
         kalman.restart(tracks, rows[anew], fruits[anew])
-        if len(first := rows[anew & np.isnan(tracks.homes[rows, 0])]):
+        if len(first := rows[anew[np.isnan(tracks.homes[rows[anew], 0])]]):
             tracks.homes[first] = tracks.stops[first] = tracks.positions[first]
             tracks.viewpoints.directions[first] = _directions(tracks, frame, first)[:, None]
     if not (frame.is_mapped or located.all()):  # the camera may have moved since its last position

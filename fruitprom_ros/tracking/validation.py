@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fruitprom_ros.arrays import Array
+from fruitprom_ros.arrays import Array, lengths
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import Detections, Fruits
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME
@@ -21,16 +21,16 @@ def usable_fruits(detections: Detections, min_score: float) -> Fruits:
         raise InputError("the model's thresholds are not between 0 and 1")
 
     x0, y0, x1, y1 = fruits.boxes.T
-    sound = (np.abs(fruits.boxes) < 1e6).all(axis=1) & (x1 > x0 + 0.1) & (y1 > y0 + 0.1)
+    sound = (lengths(fruits.boxes) < 1e6) & (x1 > x0 + 0.1) & (y1 > y0 + 0.1)
     sound &= (fruits.scores >= min_score) & (fruits.scores <= 1)
     sound &= is_plausible_beta(fruits.alpha, fruits.beta)
     sound &= not detections.is_blank  # a model can find fruit in the noise of a black picture
     order = np.lexsort((fruits.alpha, y1, x1, y0, x0))
     fruits = fruits[order[sound[order]]]
 
-    placed = (np.abs(fruits.positions) < 1e3).all(axis=1) & (fruits.positions[:, 2] > 0.001)
+    placed = (lengths(fruits.positions) < 1e3) & (fruits.positions[:, 2] > 0.001)
     placed &= (fruits.diameters > 1e-4) & (fruits.diameters < 10)
-    placed &= (np.abs(fruits.covariances) < 1e3).all(axis=(1, 2))
+    placed &= lengths(fruits.covariances.reshape(-1, 9)) < 1e3
     placed &= (np.einsum("nii->ni", fruits.covariances) >= 0).all(axis=1)
     if len(unplaced := np.flatnonzero(~placed)):
         for column in (fruits.positions, fruits.covariances, fruits.diameters):

@@ -126,3 +126,19 @@ def test_a_wrong_depth_unit_also_ends_the_pick_whose_size_looks_right(diameters,
 def test_an_arm_that_makes_no_sense_is_refused_by_name(values):
     with pytest.raises(InputError, match=next(iter(values))):
         PlannerSettings(**values)
+
+
+def test_a_viewpoint_follows_its_fruit_and_turns_once_the_arm_has_moved():
+    rig, place, vaguely_red = Rig(), np.array([0, 0, 0.5]), (4.0, 1.0)
+    first = rig.see(place, vaguely_red).targets
+    nudged = rig.see(place + np.array([0.004, 0, 0]), vaguely_red, frames=1).targets
+    shift = nudged.positions - first.positions
+    assert shift[0, 0] > 0.001
+    assert nudged.viewpoints == pytest.approx(first.viewpoints + np.pad(shift, ((0, 0), (0, 4))))
+
+    rig.planner.settings = narrow = replace(rig.planner.settings, approach_cone=0.3)
+    for x in np.arange(0, 0.2, 0.01):
+        moved = rig.see(place, vaguely_red, at=(x, 0, 0), frames=1).targets
+        sight, line = place - moved.viewpoints[0, :3], place - [x, 0, 0]
+        angle = np.arccos(sight @ line / np.linalg.norm(sight) / np.linalg.norm(line))
+        assert angle < narrow.approach_cone + 0.06  # what 2 cm turns the line by
