@@ -22,8 +22,8 @@ from fruitprom_ros.inference import Detector
 from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.runtimes import MAX_INPUT_SIZES
 from fruitprom_ros.inference.runtimes.graph import Graph
-from fruitprom_ros.inference.runtimes.probe import Probe
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
+from fruitprom_ros.inference.runtimes.probe import probe_of
+from fruitprom_ros.inference.runtimes.stored import StoredDetector, StoredSecondOpinion
 from fruitprom_ros.models.card import BUNDLED, find_model
 from fruitprom_ros.simulation.benchmark import bench_frame, race
 
@@ -41,13 +41,13 @@ def assert_agrees(detector: Detector, rgb: np.ndarray = RGB) -> None:
     model = detector.settings.model
     expected, found = Detector.load(model, device="eager")(rgb), detector(rgb)
     assert detector.second_opinion
-    stored = StoredNetwork(find_model(model), is_second_opinion=True)
-    assert Probe.of(stored).agreement(detector.second_opinion.runtime) == 1
+    stored = StoredSecondOpinion(find_model(model))
+    assert probe_of(stored).agreement(detector.second_opinion.runtime) == 1
     expected = expected[expected.scores > 0.5]
     rows, columns = match_boxes(expected.boxes, found.boxes)
     pixels = np.abs(expected.boxes[rows] - found.boxes[columns]).max(initial=0)
     maturity = np.abs(expected.mean[rows] - found.mean[columns]).max(initial=0)
-    probe = Probe.of(StoredNetwork(find_model(model))).agreement(detector.runtime)
+    probe = probe_of(StoredDetector(find_model(model))).agreement(detector.runtime)
     print(
         f"{model} on {detector.runtime.name}: {len(rows)} of {len(expected)} fruit, within "
         f"{pixels:.2f} px and {maturity:.4f} of maturity; {probe:.0%} of the probe"

@@ -17,7 +17,7 @@ from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.nms import VOTING_SCORE_SHARE, merge_candidates, select
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.choice import start_runtime
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
+from fruitprom_ros.inference.runtimes.stored import StoredDetector
 from fruitprom_ros.inference.second_opinion import SecondOpinion
 from fruitprom_ros.limits import MAX_FRUIT_PER_FRAME, check_image_size
 from fruitprom_ros.models.card import DEFAULT_MODEL, ModelCard, find_model, fingerprint
@@ -109,12 +109,11 @@ class Detector:
 
     @classmethod
     def from_settings(cls, settings: DetectorSettings) -> "Detector":
-        stored = StoredNetwork(path := find_model(settings.model))
-        card, choice = (
-            stored.card,
-            (settings.device, settings.precision == "auto", settings.threads),
-        )
-        runtime, second_opinion = start_runtime(stored, *choice), SecondOpinion.of(path, *choice)
+        stored = StoredDetector(path := find_model(settings.model))
+        card, device, threads = stored.card, settings.device, settings.threads
+        reduced = settings.precision == "auto"
+        runtime = start_runtime(stored, device, reduced, threads)
+        second_opinion = SecondOpinion.of(path, device, reduced, threads)
         return cls(runtime, card, settings, fingerprint(path), second_opinion)
 
     @property

@@ -15,7 +15,7 @@ from fruitprom_ros.arrays import Array
 from fruitprom_ros.inference.cut_outs import cut_out, strip_of
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.choice import start_runtime
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
+from fruitprom_ros.inference.runtimes.stored import StoredSecondOpinion
 from fruitprom_ros.models.card import read_second_opinion_settings
 
 # The scores that it checks. The planner's default `confirm_score` picks nothing fainter. Surer
@@ -39,8 +39,9 @@ class SecondOpinion:
         """The one in a model file, if that has one. The rest are as in `start_runtime`."""
         if not (settings := read_second_opinion_settings(model)):
             return None
-        stored = StoredNetwork(model, is_second_opinion=True)
-        opinion = cls(start_runtime(stored, device, reduced, threads), *settings)
+        opinion = cls(
+            start_runtime(StoredSecondOpinion(model), device, reduced, threads), *settings
+        )
         for count in _BATCHES:  # so that no frame waits for a compiler
             opinion.log_odds([np.zeros((opinion.side, opinion.side, 3), np.uint8)] * count)
         return opinion

@@ -24,8 +24,8 @@ from fruitprom_ros.inference.runtimes import cache, choice
 from fruitprom_ros.inference.runtimes.cpu import CpuRuntime
 from fruitprom_ros.inference.runtimes.eager import EagerRuntime
 from fruitprom_ros.inference.runtimes.fallback import FallbackRuntime, Option
-from fruitprom_ros.inference.runtimes.probe import Probe
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
+from fruitprom_ros.inference.runtimes.probe import DetectorProbe
+from fruitprom_ros.inference.runtimes.stored import StoredDetector, StoredSecondOpinion
 from fruitprom_ros.models.card import BUNDLED, find_model
 from fruitprom_ros.models.storage import load_model, save_model
 from fruitprom_ros.planning import PlannerSettings
@@ -71,7 +71,7 @@ def test_a_broken_runtime_is_caught_at_load(name, fault):
         return FAULTS[fault](lambda image: sound(image, letterbox), rgb)
 
     runtime = FallbackRuntime(
-        StoredNetwork(model), [Option("A", lambda: broken), Option("B", lambda: sound)]
+        StoredDetector(model), [Option("A", lambda: broken), Option("B", lambda: sound)]
     )
     (warning,) = runtime.warnings
     assert warning.startswith("fell back from A to B: only") and runtime.name == sound.name
@@ -80,7 +80,7 @@ def test_a_broken_runtime_is_caught_at_load(name, fault):
 @pytest.mark.parametrize("name", ["tomato", "strawberry"])
 @pytest.mark.parametrize("fault", [np.negative, np.zeros_like, np.flipud, lambda x: x * np.nan])
 def test_a_runtime_that_breaks_the_second_opinion_is_caught_at_load(name, fault):
-    stored = StoredNetwork(find_model(name), is_second_opinion=True)
+    stored = StoredSecondOpinion(find_model(name))
     sound = EagerRuntime(stored.load())
     broken = Option("A", lambda: lambda *image: fault(sound(*image)))
     (warning,) = FallbackRuntime(stored, [broken, Option("B", lambda: sound)]).warnings
@@ -91,11 +91,11 @@ def test_int8_passes_the_probe_where_the_model_sees_no_fruit(detector):
     """As a model of another crop does."""
     rgb, letterbox = wall_frame(640, 360, count=0).rgb, letterbox_for(640, 360, 640)
     expected = EagerRuntime(load_model(TOMATO)[0])(rgb, letterbox)
-    assert Probe(rgb, letterbox, expected).agreement(detector.runtime) > 0.85
+    assert DetectorProbe(rgb, letterbox, expected).agreement(detector.runtime) > 0.85
 
 
 def test_a_cached_graph_with_wrong_weights_gives_way_to_float32(own_cache):
-    (graph,) = own_cache.glob(cache.cached_file(StoredNetwork(TOMATO), "int8-*.xml").name)
+    (graph,) = own_cache.glob(cache.cached_file(StoredDetector(TOMATO), "int8-*.xml").name)
     first_layer = re.search(r'shape="\d+, 3, 3, 3" offset="(\d+)" size="(\d+)"', graph.read_text())
     with graph.with_suffix(".bin").open("r+b") as weights:
         weights.seek(int(first_layer[1]))
@@ -117,10 +117,10 @@ def test_a_cache_that_was_cut_short_is_rebuilt(own_cache):
 def test_only_a_change_to_the_network_needs_a_new_graph(tmp_path):
     def name_for(network, card):
         save_model(tmp_path / "model.safetensors", network, card)  # with no second opinion
-        return cache.cached_file(StoredNetwork(tmp_path / "model.safetensors"), "graph")
+        return cache.cached_file(StoredDetector(tmp_path / "model.safetensors"), "graph")
 
     network, card = load_model(TOMATO)
-    name = cache.cached_file(StoredNetwork(TOMATO), "graph")
+    name = cache.cached_file(StoredDetector(TOMATO), "graph")
     assert name_for(network, replace(card, thresholds=())) == name
     assert name_for(network, replace(card, int8_ranges={"conv": (0, 1)})) != name
     network.box.bias.data += 1
@@ -139,7 +139,7 @@ def test_a_failed_compilation_names_its_first_cause(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     detector = Detector.load(device="cpu", precision="float32")
     warning, _ = detector.warnings  # the other is the second opinion's
-    (log,) = cache.folder().glob(f"{StoredNetwork(TOMATO).digest}*.log")
+    (log,) = cache.folder().glob(f"{StoredDetector(TOMATO).digest}*.log")
     assert warning.endswith("KeyError: 'the real cause'") and str(log) in warning
     assert "Traceback" in log.read_text()
     assert detector.runtime.name == EagerRuntime.name and firm_fruit(detector) == 6
@@ -171,7 +171,7 @@ def test_a_runtime_that_fails_later_gives_way_and_loses_no_frame(detector):
         Option("B", lambda: detector.runtime),
     ]
     cramped = Detector(
-        FallbackRuntime(StoredNetwork(TOMATO), options),
+        FallbackRuntime(StoredDetector(TOMATO), options),
         detector.card,
         DetectorSettings(),
         second_opinion=detector.second_opinion,

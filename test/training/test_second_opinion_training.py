@@ -6,7 +6,7 @@ from support.scenes import wall
 
 from fruitprom_ros.camera.photos import write_photo
 from fruitprom_ros.inference.cut_outs import cut_out
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
+from fruitprom_ros.inference.runtimes.stored import StoredSecondOpinion
 from fruitprom_ros.inference.second_opinion import SecondOpinion
 from fruitprom_ros.models.card import find_model
 from fruitprom_ros.models.storage import load_model, load_second_opinion, save_model
@@ -15,7 +15,7 @@ from fruitprom_ros.training.augment.hard_negatives import flat_picture
 
 
 def opinion_digest(model):
-    return StoredNetwork(model, is_second_opinion=True).digest
+    return StoredSecondOpinion(model).digest
 
 
 def fine_tune(model, data, output, *options):

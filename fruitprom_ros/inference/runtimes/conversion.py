@@ -1,6 +1,6 @@
 """A stored network to an OpenVINO graph.
 
-`cpu` runs this as a program: MODEL IS_SECOND_OPINION PRECISION GRAPH.xml.
+`cpu` runs this as a program: StoredDetector|StoredSecondOpinion MODEL PRECISION GRAPH.xml.
 """
 
 import operator
@@ -13,13 +13,12 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
 from fruitprom_ros.errors import one_line_errors
-from fruitprom_ros.inference.runtimes import cache
+from fruitprom_ros.inference.runtimes import cache, stored
 from fruitprom_ros.inference.runtimes.cpu import BAD_MODEL
 from fruitprom_ros.inference.runtimes.fallback import root_cause
 from fruitprom_ros.inference.runtimes.graph import Graph
 from fruitprom_ros.inference.runtimes.openvino_import import openvino
-from fruitprom_ros.inference.runtimes.probe import Probe
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
+from fruitprom_ros.inference.runtimes.probe import probe_of
 from fruitprom_ros.models.card import STRIDE
 from fruitprom_ros.models.second_opinion import SecondOpinionNetwork
 
@@ -70,7 +69,7 @@ def convert(network: nn.Module, destination: Path) -> None:
         openvino.save_model(openvino.convert_model(program), file, compress_to_fp16=False)
 
 
-def main(model: StoredNetwork, precision: str, destination: Path) -> None:
+def main(model: stored.StoredNetwork, precision: str, destination: Path) -> None:
     """A failure's cause is the last line of standard output."""
     try:
         with one_line_errors():
@@ -79,12 +78,13 @@ def main(model: StoredNetwork, precision: str, destination: Path) -> None:
         print(str(refusal).removeprefix("error: "))
         sys.exit(BAD_MODEL)
     try:
-        Probe.of(model)  # into the cache, while torch is loaded
-        convert(model.load(int8=True) if precision == "int8" else network, destination)
+        probe_of(model)  # into the cache, while torch is loaded
+        convert(model.in_int8(network) if precision == "int8" else network, destination)
     except Exception as error:
         print(root_cause(error))
         raise
 
 
 if __name__ == "__main__":
-    main(StoredNetwork(Path(sys.argv[1]), sys.argv[2] == "1"), sys.argv[3], Path(sys.argv[4]))
+    kind, path, precision, destination = sys.argv[1:]
+    main(getattr(stored, kind)(Path(path)), precision, Path(destination))

@@ -63,10 +63,17 @@ def _convert(model: StoredNetwork, precision: str, destination: Path) -> None:
         folder = f"the cache folder {log.parent} (set by XDG_CACHE_HOME)"
         raise RuntimeError(f"cannot write to {folder}: {error.strerror}") from None
     module = "fruitprom_ros.inference.runtimes.conversion"
-    which = str(int(model.is_second_opinion))
     with log.open("w") as details:
         child = subprocess.run(
-            [sys.executable, "-m", module, model.path, which, precision, destination],
+            [
+                sys.executable,
+                "-m",
+                module,
+                type(model).__name__,
+                model.path,
+                precision,
+                destination,
+            ],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
             stdout=subprocess.PIPE,
             stderr=details,

@@ -7,7 +7,7 @@ from fruitprom_ros.arrays import Array
 from fruitprom_ros.errors import InputError
 from fruitprom_ros.inference.letterbox import Letterbox
 from fruitprom_ros.inference.runtimes import Runtime
-from fruitprom_ros.inference.runtimes.probe import Probe
+from fruitprom_ros.inference.runtimes.probe import Probe, probe_of
 from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 
 
@@ -48,7 +48,7 @@ class FallbackRuntime:
 
     def _checked(self, runtime: Runtime) -> Runtime:
         if len(self._options) > 1:  # the last resort is the probe's own reference
-            self._probe = self._probe or Probe.of(self._model)
+            self._probe = self._probe or probe_of(self._model)
             self._probe.check(runtime)
         return runtime
 

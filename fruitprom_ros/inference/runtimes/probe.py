@@ -1,5 +1,6 @@
 """A picture and float torch's answer to it, which a runtime must match before it is trusted."""
 
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,8 +13,7 @@ from fruitprom_ros.arrays import Array
 from fruitprom_ros.inference.cut_outs import cut_out, strip_of
 from fruitprom_ros.inference.letterbox import Letterbox, letterbox_for
 from fruitprom_ros.inference.runtimes import Runtime, cache
-from fruitprom_ros.inference.runtimes.stored import StoredNetwork
-from fruitprom_ros.models.card import read_second_opinion_settings
+from fruitprom_ros.inference.runtimes.stored import StoredDetector, StoredNetwork
 from fruitprom_ros.rendering.wall import wall_of_fruit
 
 _WIDTH, _HEIGHT = 640, 360  # as most cameras are, so that the probe needs no graph of its own
@@ -24,27 +24,15 @@ _LEAST_MATCHED = 0.7
 _CORNER = 0.1  # of the box's side
 _SCORE = 1.0  # in log-odds
 _MATURITY = 0.4  # in the logarithm of alpha, beta or a stage's probability
-_SECOND_OPINION = (0.35, 2.0)  # as a share of its log-odds, and more
+_SECOND_OPINION = (0.25, 1.5)  # as a share of its log-odds, and more
 _FAINT_SLACK = 3.0  # times those at a score of 0, as no loss ever held the background's answers
 
 
 @dataclass(frozen=True)
-class Probe:
+class Probe(ABC):
     rgb: Array
     letterbox: Letterbox
-    expected: Array  # candidates as in `nms`, or a second opinion's log-odds
-
-    @classmethod
-    def of(cls, model: StoredNetwork) -> "Probe":
-        """From the cache if it is there, and only otherwise with torch."""
-        path = cache.cached_file(model, "probe.safetensors")
-        try:
-            arrays = load_file(path)
-        except (OSError, SafetensorError):
-            arrays = _ask_torch(model)
-            with suppress(OSError), cache.writing(path) as file:  # the cache only saves time
-                file.write_bytes(save(arrays))
-        return cls(arrays["rgb"], _letterbox(model, arrays["rgb"]), arrays["expected"])
+    expected: Array
 
     def check(self, runtime: Runtime) -> None:
         """Raise a RuntimeError if the runtime's answer is not torch's."""
@@ -52,19 +40,41 @@ class Probe:
             raise RuntimeError(f"only {share:.0%} of its answer to a test picture matches torch's")
 
     def agreement(self, runtime: Runtime) -> float:
+        answer = runtime(self.rgb, self.letterbox)
+        return self._share_matched(answer) if answer.shape == self.expected.shape else 0.0
+
+    @abstractmethod
+    def _share_matched(self, answer: Array) -> float: ...
+
+
+class DetectorProbe(Probe):
+    def _share_matched(self, answer: Array) -> float:
         """The share, by score, of each answer's best candidates that the other has too.
 
         Candidates that score too low to be fruit count as well, so a model of another crop
         is checked too, though more loosely.
         """
-        answer = runtime(self.rgb, self.letterbox)
-        if answer.shape != self.expected.shape:
-            return 0.0
-        if answer.shape[1] == 1:
-            return float(np.isclose(answer, self.expected, *_SECOND_OPINION).mean())
         ours, theirs = (np.sort(_linearised(each)[:, 4]) for each in (self.expected, answer))
         ranks_matched = float(np.mean(np.abs(ours - theirs) <= _SCORE))  # the background's too
         return min(ranks_matched, _matched(self.expected, answer), _matched(answer, self.expected))
+
+
+class SecondOpinionProbe(Probe):
+    def _share_matched(self, answer: Array) -> float:
+        return float(np.isclose(answer, self.expected, *_SECOND_OPINION).mean())
+
+
+def probe_of(model: StoredNetwork) -> Probe:
+    """From the cache if it is there, and only otherwise with torch."""
+    path = cache.cached_file(model, "probe.safetensors")
+    try:
+        arrays = load_file(path)
+    except (OSError, SafetensorError):
+        arrays = _ask_torch(model)
+        with suppress(OSError), cache.writing(path) as file:  # the cache only saves time
+            file.write_bytes(save(arrays))
+    kind = DetectorProbe if isinstance(model, StoredDetector) else SecondOpinionProbe
+    return kind(arrays["rgb"], _letterbox(model, arrays["rgb"]), arrays["expected"])
 
 
 def _matched(candidates: Array, others: Array) -> float:
@@ -94,17 +104,17 @@ def probe_picture() -> Array:
 
 
 def _letterbox(model: StoredNetwork, rgb: Array) -> Letterbox:
-    if model.is_second_opinion:
-        return strip_of([rgb])[1]
-    return letterbox_for(_WIDTH, _HEIGHT, model.card.architecture.input_size)
+    if isinstance(model, StoredDetector):
+        return letterbox_for(_WIDTH, _HEIGHT, model.card.architecture.input_size)
+    return strip_of([rgb])[1]
 
 
 def _ask_torch(model: StoredNetwork) -> dict[str, Array]:
     from fruitprom_ros.inference.runtimes.eager import EagerRuntime
 
-    rgb = probe_picture()
-    if model.is_second_opinion and (settings := read_second_opinion_settings(model.path)):
+    rgb, network = probe_picture(), model.load()
+    if not isinstance(model, StoredDetector):
         fruit = wall_of_fruit(_WIDTH, _HEIGHT, _FRUIT)[0].boxes[::3]
         boxes = np.vstack([fruit, fruit / 3])  # and other things
-        rgb, _ = strip_of([cut_out(rgb, box, settings[0]) for box in boxes])
-    return {"rgb": rgb, "expected": EagerRuntime(model.load())(rgb, _letterbox(model, rgb))}
+        rgb, _ = strip_of([cut_out(rgb, box, network.side) for box in boxes])  # type: ignore[arg-type]
+    return {"rgb": rgb, "expected": EagerRuntime(network)(rgb, _letterbox(model, rgb))}

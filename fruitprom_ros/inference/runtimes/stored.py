@@ -1,6 +1,10 @@
-"""One of the two networks in a model file, as the runtimes need it."""
+"""The two networks in a model file, as the runtimes need them.
+
+Imports are late, since the CPU runtime must start without torch.
+"""
 
 import hashlib
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,37 +19,73 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class StoredNetwork:
+class StoredNetwork(ABC):
     path: Path
-    is_second_opinion: bool = False
 
+    @property
+    @abstractmethod
+    def has_int8(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def digest(self) -> str:
+        """Of this network alone, so that a recalibrated model need not compile again."""
+
+    @abstractmethod
+    def load(self) -> "nn.Module": ...
+
+    @abstractmethod
+    def in_int8(self, network: "nn.Module") -> "nn.Module":
+        """A copy of what `load` gave."""
+
+
+class StoredDetector(StoredNetwork):
     @cached_property
     def card(self) -> ModelCard:
         return ModelCard.read(self.path)
 
     @property
     def has_int8(self) -> bool:
-        """A second opinion follows its detector, as it saves little time beside a float one."""
         return bool(self.card.int8_ranges)
 
     @cached_property
     def digest(self) -> str:
-        """Of this network alone, so that a recalibrated model need not compile again."""
-        shape = () if self.is_second_opinion else (self.card.architecture, self.card.int8_ranges)
-        digest = hashlib.sha256(repr(shape).encode())
-        with safe_open(self.path, "numpy") as file:
-            for name in sorted(file.keys()):
-                if name.startswith(SECOND_OPINION) == self.is_second_opinion:
-                    digest.update(file.get_tensor(name).tobytes())
-        return digest.hexdigest()[:16]
+        shape = self.card.architecture, self.card.int8_ranges
+        return _digest(self.path, shape, of_second_opinion=False)
 
-    def load(self, int8: bool = False) -> "nn.Module":
-        """Imports are late, since the CPU runtime must start without torch."""
+    def load(self) -> "nn.Module":
+        from fruitprom_ros.models.storage import load_model
+
+        return load_model(self.path)[0]
+
+    def in_int8(self, network: "nn.Module") -> "nn.Module":
         from fruitprom_ros.models.quantisation import quantised
-        from fruitprom_ros.models.storage import load_model, load_second_opinion
 
-        if self.is_second_opinion:
-            opinion = load_second_opinion(self.path)
-            return quantised(opinion, opinion.int8_ranges) if int8 else opinion
-        network, card = load_model(self.path)
-        return quantised(network, card.int8_ranges) if int8 else network
+        return quantised(network, self.card.int8_ranges)
+
+
+class StoredSecondOpinion(StoredNetwork):
+    has_int8 = True  # it is tuned for that
+
+    @cached_property
+    def digest(self) -> str:
+        return _digest(self.path, (), of_second_opinion=True)
+
+    def load(self) -> "nn.Module":
+        from fruitprom_ros.models.storage import load_second_opinion
+
+        return load_second_opinion(self.path)
+
+    def in_int8(self, network: "nn.Module") -> "nn.Module":
+        from fruitprom_ros.models.quantisation import quantised
+
+        return quantised(network, network.int8_ranges)  # type: ignore[arg-type]
+
+
+def _digest(path: Path, shape: tuple[object, ...], of_second_opinion: bool) -> str:
+    digest = hashlib.sha256(repr(shape).encode())
+    with safe_open(path, "numpy") as file:
+        for name in sorted(file.keys()):
+            if name.startswith(SECOND_OPINION) == of_second_opinion:
+                digest.update(file.get_tensor(name).tobytes())
+    return digest.hexdigest()[:16]
