@@ -183,7 +183,7 @@ def finishing() -> None:
     pictures = torch.randint(128, (64, opinion.side, opinion.side, 3), dtype=torch.uint8)
     pictures[::2] += 127  # the bright ones are the fruit
     fit_head(opinion, [pictures] * 4)
-    tune(opinion, [pictures] * 10, 10)
+    tune(opinion, [pictures] * 60, 60)  # enough for its batch norm to catch up
     log_odds = Graph(opinion)(pictures.cuda().flatten(0, 1)[None])
     assert log_odds[::2].min() > 0 > log_odds[1::2].max()
 

@@ -22,7 +22,7 @@ from fruitprom_ros.cli.options import (
 
 def simulate(
     rows: Annotated[int, typer.Option(min=1, help="Rows to harvest.")] = 3,
-    seed: Annotated[int, typer.Option(min=0, help="Of the first row. The rest count up.")] = 11000,
+    seed: Annotated[int, typer.Option(min=0, help="Of the first row. The rest count up.")] = 12000,
     length: Annotated[float, typer.Option(min=0.3, max=200, help="Of each row, in metres.")] = 3.0,
     window: Window = "",
     hazards: Annotated[

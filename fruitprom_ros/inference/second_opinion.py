@@ -21,8 +21,10 @@ from fruitprom_ros.models.card import read_second_opinion_settings
 # The scores that it checks. The planner's default `confirm_score` picks nothing fainter. Surer
 # detections are most of a frame's and seldom false, so they are passed over for speed.
 DOUBTFUL = (0.5, 0.99)
+_FEW_SURE = 2  # so few in a frame are checked too, as they need not be a crop's
 # A runtime compiles for each size of input, so pictures go in batches of only these sizes.
 _BATCHES = (2, 4, 6, 8)
+_SHORTFALL_WEIGHT = 2  # so that no doubtful score outweighs evidence against its fruit
 _MARGIN_UNDER_EVENS = 0.05  # the share of it that still counts there, which keeps scores in order
 
 
@@ -48,8 +50,9 @@ class SecondOpinion:
 
     def __call__(self, rgb: Array, boxes: Array, scores: Array) -> Array:
         """(N,) calibrated scores, lowered where the box seems to hold something else."""
-        scores = scores.copy()
-        rows = np.flatnonzero((scores >= DOUBTFUL[0]) & (scores < DOUBTFUL[1]))
+        scores, is_sure = scores.copy(), scores >= DOUBTFUL[1]
+        is_passed_over = is_sure & (is_sure.sum() > _FEW_SURE)
+        rows = np.flatnonzero((scores >= DOUBTFUL[0]) & ~is_passed_over)
         if len(rows):
             evidence = self.log_odds([cut_out(rgb, box, self.side) for box in boxes[rows]])
             scores[rows] = lowered(scores[rows], evidence, self.margin)
@@ -68,7 +71,7 @@ class SecondOpinion:
 
 def lowered(scores: Array, evidence: Array, margin: float) -> Array:
     """Falling short of the margin stops a pick, but only evidence against a fruit hides it."""
-    own = special.logit(scores)
-    wary = own + np.minimum(evidence - margin, 0)
+    own = special.logit(np.minimum(scores, DOUBTFUL[1]))
+    wary = own + _SHORTFALL_WEIGHT * np.minimum(evidence - margin, 0)
     log_odds = np.minimum(own + evidence, np.maximum(wary, _MARGIN_UNDER_EVENS * wary))
     return np.where(log_odds >= own, scores, special.expit(log_odds))

@@ -27,7 +27,7 @@ from fruitprom_ros.training.recipe import Recipe
 from fruitprom_ros.training.second_opinion_fitting import fit_head, tune
 
 LEAST_FRUIT = 50  # that the detector finds in the training images
-MOST_LOST = 0.15  # of the fruit that it is sure of in validation
+MOST_LOST = 0.25  # of the fruit that it is sure of in validation
 _HEAD_CUT_OUTS_PER_FRUIT, _MOST_HEAD_CUT_OUTS = 30, 20_000
 _STEPS_PER_FRUIT, _BATCH = 2, 64
 _MINING_SCORE, _MINED_SHARE = 0.01, 0.6

@@ -14,7 +14,7 @@ from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.inference import Detector, DetectorSettings
 from fruitprom_ros.inference.cut_outs import cut_out
 from fruitprom_ros.inference.second_opinion import SecondOpinion, lowered
-from fruitprom_ros.models.card import BUNDLED, ModelCard, find_model
+from fruitprom_ros.models.card import BUNDLED, ModelCard, find_model, read_second_opinion_settings
 from fruitprom_ros.models.storage import load_second_opinion
 from fruitprom_ros.planning import PlannerSettings
 from fruitprom_ros.rendering import textures
@@ -64,17 +64,33 @@ def test_a_road_sign_that_fools_the_network_is_left_out_and_fruit_keeps_its_scor
 def test_a_lowered_score_goes_to_the_end(detector):
     rgb, boxes = with_a_road_sign()
     checking = fooled(detector, boxes, np.linspace(0.9, 0.7, 6))
-    checking.second_opinion = SecondOpinion(lambda *_: np.c_[[-2.0, 3, 3, 3, 3, 3]], 64, margin=0)
+    checking.second_opinion = SecondOpinion(lambda *_: np.c_[[-3.0, 3, 3, 3, 3, 3]], 64, margin=0)
     fruits = checking(rgb)
     assert fruits.boxes[-1] == pytest.approx(boxes[0], abs=0.01)
-    assert fruits.scores[-1] == pytest.approx(1 / (1 + np.exp(2) / 9))
+    assert fruits.scores[-1] == pytest.approx(1 / (1 + np.exp(3) / 9))
 
 
 def test_the_margin_stops_a_pick_and_only_evidence_against_a_fruit_hides_it():
-    sure, wary, unsure, against = lowered(np.full(4, 0.9), np.array([5, 4, 0.5, -6]), margin=5)
+    sure, wary, unsure, against = lowered(np.full(4, 0.9), np.array([5, 4.5, 0.5, -6]), margin=5)
     assert sure == 0.9 and wary == pytest.approx(1 / (1 + np.e / 9))
-    assert 0.45 < unsure < 0.5
+    assert 0.4 < unsure < 0.5
     assert against == pytest.approx(1 / (1 + np.exp(6) / 9))
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_no_score_outweighs_evidence_against_a_fruit(model):
+    _, margin = read_second_opinion_settings(find_model(model))
+    scores = np.array([0.6, 0.9, 0.989, 0.9999, 1])
+    assert lowered(scores, np.zeros(5), margin).max() < PlannerSettings.confirm_score
+
+
+@pytest.mark.parametrize(("count", "are_checked"), [(1, True), (2, True), (3, False)])
+def test_sure_detections_are_passed_over_only_in_a_crowd(count, are_checked):
+    rgb, boxes = with_a_road_sign()
+    against = SecondOpinion(lambda *_: np.full((8, 1), -9.0), 64, margin=0)
+    assert (against(rgb, boxes[:count], np.full(count, 0.999)) < 0.1).tolist() == [
+        are_checked
+    ] * count
 
 
 @pytest.mark.parametrize("margin", [-2, 0, 3.5])
@@ -85,7 +101,7 @@ def test_less_evidence_never_gives_a_higher_score(margin):
     assert np.diff(result, axis=0).min() > -1e-12 and np.diff(result, axis=1).min() > 0
 
 
-@pytest.mark.parametrize(("reduced", "tolerance"), [(False, 0.01), (True, 3)])
+@pytest.mark.parametrize(("reduced", "tolerance"), [(False, 0.01), (True, 2.5)])
 def test_any_number_of_pictures_gets_the_answers_that_torch_gives_one_by_one(reduced, tolerance):
     ours, (rgb, boxes) = SecondOpinion.of(TOMATO, "cpu", reduced), with_a_road_sign()
     pictures = [cut_out(rgb, box, ours.side) for box in [*boxes, *boxes / 2, *boxes / 3]]

@@ -12,7 +12,7 @@ batch_size: 64
 learning_rate: 0.0015
 freeze_stem: false
 int8_share: 0.04
-second_opinion_margin: 6.5
+second_opinion_margin: 4
 rendered_share: 0.15
 rendered_images: 2000
 classes: [tomato=unripe..ripe, peduncle=ignore]

@@ -1,25 +1,28 @@
-# The bundled `tomato`. It goes on from a long run on a GPU, which found fruit better than its parent
-# and judged ripeness worse, so that parent teaches it. Each commit has its own model's recipe:
-#   git show a82511f:fruitprom_ros/models/weights/tomato.safetensors > first-tomato.safetensors
-#   git show 2afddc5:fruitprom_ros/models/weights/tomato.safetensors > parent-tomato.safetensors
+# The bundled `tomato`. It needs a GPU, and tomato-teacher.yaml first. It goes on from that of
+# commit 80c52f9, whose recipe is there:
+#   git show 80c52f9:fruitprom_ros/models/weights/tomato.safetensors \
+#     > first-tomato.safetensors
 #   fruitprom train training/recipes/tomato.yaml --no-fruit NO_FRUIT \
 #     --data LABORO --data TOMATOD --data PLANTFACTORY --data GREENHOUSE --other-crop STRAWBERRY
 network: dense-light
 start_from: first-tomato.safetensors
-steps: 500
-validate_every: 500
-batch_size: 16
-learning_rate: 0.0005
-backbone_rate: 0
-teachers: [parent-tomato.safetensors]
-second_opinion_margin: 4.5
+teachers: [runs/tomato-teacher/model.safetensors, tomato-dense]
+steps: 3892
+validate_every: 3892
+batch_size: 64
+learning_rate: 0.002
+freeze_stem: false
+int8_share: 0.04
+second_opinion_margin: 3
+second_opinion_steps: 2000
 rendered_share: 0.2
+rendered_images: 2000
 classes: [tomato=unripe..ripe, peduncle=ignore]
 colour_labels: true
 own_cuts: true
 wrong_pick_limit: 0.1
-cached_photos: 1200
-negative_share: 0.1
+cached_photos: 8000
+negative_share: 0.25
 mosaic_share: 0.4
 paste_share: 0.4
 clutter_share: 0.45
