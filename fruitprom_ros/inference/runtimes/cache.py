@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fruitprom_ros.inference.runtimes.stored import StoredNetwork
 
-VERSION = 3  # raise it when the same model file would give another graph or probe
+VERSION = 4  # raise it when the same model file would give another graph or probe
 
 
 def folder() -> Path:

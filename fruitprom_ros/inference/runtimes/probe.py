@@ -116,5 +116,8 @@ def _ask_torch(model: StoredNetwork) -> dict[str, Array]:
     if not isinstance(model, StoredDetector):
         fruit = wall_of_fruit(_WIDTH, _HEIGHT, _FRUIT)[0].boxes[::3]
         boxes = np.vstack([fruit, fruit / 3])  # and other things
-        rgb, _ = strip_of([cut_out(rgb, box, network.side) for box in boxes])  # type: ignore[arg-type]
+        pictures = [cut_out(rgb, box, network.side) for box in boxes]  # type: ignore[arg-type]
+        for picture in pictures[:2]:  # seeds, or another crop's network might answer all alike
+            picture[3::6, 3::6] //= 3
+        rgb, _ = strip_of(pictures)
     return {"rgb": rgb, "expected": EagerRuntime(network)(rgb, _letterbox(model, rgb))}
