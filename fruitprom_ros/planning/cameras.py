@@ -39,9 +39,9 @@ class CameraState:
 
     @property
     def has_wrong_unit(self) -> bool:
-        """If most fruit is off one way, so is the rest, even where its size could be right."""
+        """If over a third is off one way, so is the rest, even where its size could be right."""
         too_small, right, too_large = self.sizes
-        return max(too_small, too_large) > right + 1
+        return max(too_small, too_large) > right / 2 + 1
 
     @property
     def repeats_an_old_picture(self) -> bool:

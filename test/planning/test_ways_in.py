@@ -111,6 +111,16 @@ def test_a_wrong_depth_unit_also_ends_the_pick_whose_size_looks_right(diameters,
     assert ("depth unit" in plan.status_text) == (verdict != "PICK")
 
 
+@pytest.mark.parametrize(("too_large", "picks"), [(5, 0), (4, 0), (3, 7)])
+def test_a_wrong_depth_unit_is_noticed_though_most_of_the_fruit_looks_right(too_large, picks):
+    places = np.array([(x, y, 0.6) for x in np.arange(-2, 3) * 0.2 for y in (-0.1, 0.1)])
+    fruits = fruits_at(places).replace(diameters=np.where(np.arange(10) < too_large, 0.15, 0.05))
+    rig = Rig(fixed_frame="", reach=2)
+    for step in range(4):
+        plan = rig.planner.step(detections_of(fruits, START + step * PERIOD))
+    assert plan.targets.picks.sum() == picks
+
+
 @pytest.mark.parametrize(
     "values",
     [
