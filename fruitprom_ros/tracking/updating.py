@@ -71,8 +71,9 @@ def _update_positions(tracks: Tracks, frame: Observation, matches: Matches) -> N
     if len(in_place := matches.in_place.nonzero()[0]):
         kalman.update(tracks, rows[in_place], fruits[in_place], frame.stamp)
     if len(anew := (located & ~matches.in_place).nonzero()[0]):
-        kalman.restart(tracks, rows[anew], fruits[anew])
-        if len(first := rows[anew[np.isnan(tracks.homes[rows[anew], 0])]]):
+        restarted = rows[anew]
+        kalman.restart(tracks, restarted, fruits[anew])
+        if len(first := restarted[np.isnan(tracks.homes[restarted, 0])]):
             tracks.homes[first] = tracks.stops[first] = tracks.positions[first]
             tracks.viewpoints.directions[first] = _directions(tracks, frame, first)[:, None]
     if not (frame.is_mapped or located.all()):  # the camera may have moved since its last position
