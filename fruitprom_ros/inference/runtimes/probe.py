@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
@@ -11,7 +12,7 @@ from scipy import special
 
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.inference.cut_outs import cut_out, strip_of
-from fruitprom_ros.inference.letterbox import Letterbox, letterbox_for
+from fruitprom_ros.inference.letterbox import Letterbox
 from fruitprom_ros.inference.runtimes import Runtime, cache
 from fruitprom_ros.inference.runtimes.stored import StoredDetector, StoredNetwork
 from fruitprom_ros.rendering.wall import wall_of_fruit
@@ -43,11 +44,19 @@ class Probe(ABC):
         answer = runtime(self.rgb, self.letterbox)
         return self._share_matched(answer) if answer.shape == self.expected.shape else 0.0
 
+    @staticmethod
+    @abstractmethod
+    def picture_for(network: Any) -> Array: ...
+
     @abstractmethod
     def _share_matched(self, answer: Array) -> float: ...
 
 
 class DetectorProbe(Probe):
+    @staticmethod
+    def picture_for(network: Any) -> Array:
+        return probe_picture()
+
     def _share_matched(self, answer: Array) -> float:
         """The share, by score, of each answer's best candidates that the other has too.
 
@@ -60,21 +69,30 @@ class DetectorProbe(Probe):
 
 
 class SecondOpinionProbe(Probe):
+    @staticmethod
+    def picture_for(network: Any) -> Array:
+        rgb, fruit = probe_picture(), wall_of_fruit(_WIDTH, _HEIGHT, _FRUIT)[0].boxes[::3]
+        boxes = np.vstack([fruit, fruit / 3])  # and other things
+        pictures = [cut_out(rgb, box, network.side) for box in boxes]
+        for picture in pictures[:2]:  # seeds, or another crop's network might answer all alike
+            picture[3::6, 3::6] //= 3
+        return strip_of(pictures)[0]
+
     def _share_matched(self, answer: Array) -> float:
         return float(np.isclose(answer, self.expected, *_SECOND_OPINION).mean())
 
 
 def probe_of(model: StoredNetwork) -> Probe:
     """From the cache if it is there, and only otherwise with torch."""
+    kind = DetectorProbe if isinstance(model, StoredDetector) else SecondOpinionProbe
     path = cache.cached_file(model, "probe.safetensors")
     try:
         arrays = load_file(path)
     except (OSError, SafetensorError):
-        arrays = _ask_torch(model)
+        arrays = _ask_torch(model, kind)
         with suppress(OSError), cache.writing(path) as file:  # the cache only saves time
             file.write_bytes(save(arrays))
-    kind = DetectorProbe if isinstance(model, StoredDetector) else SecondOpinionProbe
-    return kind(arrays["rgb"], _letterbox(model, arrays["rgb"]), arrays["expected"])
+    return kind(arrays["rgb"], model.letterbox(arrays["rgb"]), arrays["expected"])
 
 
 def _matched(candidates: Array, others: Array) -> float:
@@ -103,21 +121,8 @@ def probe_picture() -> Array:
     return rgb
 
 
-def _letterbox(model: StoredNetwork, rgb: Array) -> Letterbox:
-    if isinstance(model, StoredDetector):
-        return letterbox_for(_WIDTH, _HEIGHT, model.card.architecture.input_size)
-    return strip_of([rgb])[1]
-
-
-def _ask_torch(model: StoredNetwork) -> dict[str, Array]:
+def _ask_torch(model: StoredNetwork, kind: type[Probe]) -> dict[str, Array]:
     from fruitprom_ros.inference.runtimes.eager import EagerRuntime
 
-    rgb, network = probe_picture(), model.load()
-    if not isinstance(model, StoredDetector):
-        fruit = wall_of_fruit(_WIDTH, _HEIGHT, _FRUIT)[0].boxes[::3]
-        boxes = np.vstack([fruit, fruit / 3])  # and other things
-        pictures = [cut_out(rgb, box, network.side) for box in boxes]  # type: ignore[arg-type]
-        for picture in pictures[:2]:  # seeds, or another crop's network might answer all alike
-            picture[3::6, 3::6] //= 3
-        rgb, _ = strip_of(pictures)
-    return {"rgb": rgb, "expected": EagerRuntime(network)(rgb, _letterbox(model, rgb))}
+    rgb = kind.picture_for(network := model.load())
+    return {"rgb": rgb, "expected": EagerRuntime(network)(rgb, model.letterbox(rgb))}

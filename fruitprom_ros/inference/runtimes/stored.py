@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING
 
 from safetensors import safe_open
 
+from fruitprom_ros.arrays import Array
+from fruitprom_ros.inference.cut_outs import strip_of
+from fruitprom_ros.inference.letterbox import Letterbox, letterbox_for
 from fruitprom_ros.models.card import SECOND_OPINION, ModelCard
 
 if TYPE_CHECKING:
@@ -30,6 +33,10 @@ class StoredNetwork(ABC):
     @abstractmethod
     def digest(self) -> str:
         """Of this network alone, so that a recalibrated model need not compile again."""
+
+    @abstractmethod
+    def letterbox(self, rgb: Array) -> Letterbox:
+        """How it takes that picture, at its own input size."""
 
     @abstractmethod
     def load(self) -> "nn.Module": ...
@@ -53,6 +60,9 @@ class StoredDetector(StoredNetwork):
         shape = self.card.architecture, self.card.int8_ranges
         return _digest(self.path, shape, of_second_opinion=False)
 
+    def letterbox(self, rgb: Array) -> Letterbox:
+        return letterbox_for(*rgb.shape[1::-1], self.card.architecture.input_size)
+
     def load(self) -> "nn.Module":
         from fruitprom_ros.models.storage import load_model
 
@@ -70,6 +80,9 @@ class StoredSecondOpinion(StoredNetwork):
     @cached_property
     def digest(self) -> str:
         return _digest(self.path, (), of_second_opinion=True)
+
+    def letterbox(self, rgb: Array) -> Letterbox:
+        return strip_of([rgb])[1]
 
     def load(self) -> "nn.Module":
         from fruitprom_ros.models.storage import load_second_opinion
