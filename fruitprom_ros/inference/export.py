@@ -12,6 +12,7 @@ from fruitprom_ros.inference.letterbox import letterbox_for
 from fruitprom_ros.inference.runtimes.graph import Graph
 from fruitprom_ros.inference.runtimes.openvino_import import openvino
 from fruitprom_ros.inference.runtimes.probe import probe_picture
+from fruitprom_ros.models.quantisation import fold_batch_norms
 from fruitprom_ros.models.storage import load_model
 
 OPSET = 18  # the oldest that torch's exporter writes, for the TensorRT of older JetPacks
@@ -26,7 +27,8 @@ def export_onnx(
     Returns the graph's input (width, height), and the largest difference from torch's scores.
     """
     network, card = load_model(model)
-    graph, letterbox = Graph(network), letterbox_for(*camera_size, card.architecture.input_size)
+    graph = Graph(fold_batch_norms(network))  # torch 2.6 cannot export a batch norm
+    letterbox = letterbox_for(*camera_size, card.architecture.input_size)
     image = letterbox.draw(probe_picture(), letterbox.blank()).astype(np.float32)
     with torch.no_grad():
         expected = graph(torch.from_numpy(image)).numpy()
