@@ -10,6 +10,7 @@ from fruitprom_ros.arrays import Array
 from fruitprom_ros.inference.letterbox import Letterbox
 
 CONTEXT = 1.25  # how much it sees, in sides of the box
+LEGIBLE_SIDE = 18  # px. In a smaller box, any red blur looks like a distant fruit.
 
 
 def cut_out(rgb: Array, box: Array, side: int) -> Array:

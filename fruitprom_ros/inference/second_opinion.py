@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from fruitprom_ros.arrays import Array
-from fruitprom_ros.inference.cut_outs import cut_out, strip_of
+from fruitprom_ros.inference.cut_outs import LEGIBLE_SIDE, cut_out, strip_of
 from fruitprom_ros.inference.runtimes import Runtime
 from fruitprom_ros.inference.runtimes.choice import start_runtime
 from fruitprom_ros.inference.runtimes.stored import StoredSecondOpinion
@@ -49,12 +49,17 @@ class SecondOpinion:
         return opinion
 
     def __call__(self, rgb: Array, boxes: Array, scores: Array) -> Array:
-        """(N,) calibrated scores, lowered where the box seems to hold something else."""
+        """(N,) calibrated scores, lowered where the box seems to hold something else.
+
+        A box that is too small to read is no evidence for a fruit.
+        """
         scores, is_sure = scores.copy(), scores >= DOUBTFUL[1]
-        is_passed_over = is_sure & (is_sure.sum() > _FEW_SURE)
+        is_legible = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= LEGIBLE_SIDE
+        is_passed_over = is_sure & is_legible & (is_sure.sum() > _FEW_SURE)
         rows = np.flatnonzero((scores >= DOUBTFUL[0]) & ~is_passed_over)
         if len(rows):
             evidence = self.log_odds([cut_out(rgb, box, self.side) for box in boxes[rows]])
+            evidence = np.where(is_legible[rows], evidence, np.minimum(evidence, 0))
             scores[rows] = lowered(scores[rows], evidence, self.margin)
         return scores
 

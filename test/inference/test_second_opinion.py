@@ -13,6 +13,7 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.fruits import ScoreCalibration
 from fruitprom_ros.inference import Detector, DetectorSettings
 from fruitprom_ros.inference.cut_outs import cut_out
+from fruitprom_ros.inference.detector import DEFAULT_MIN_SCORE
 from fruitprom_ros.inference.second_opinion import SecondOpinion, lowered
 from fruitprom_ros.models.card import BUNDLED, ModelCard, find_model, read_second_opinion_settings
 from fruitprom_ros.models.storage import load_second_opinion
@@ -91,6 +92,15 @@ def test_sure_detections_are_passed_over_only_in_a_crowd(count, are_checked):
     assert (against(rgb, boxes[:count], np.full(count, 0.999)) < 0.1).tolist() == [
         are_checked
     ] * count
+
+
+@pytest.mark.parametrize("score", [0.7, 0.999])
+def test_a_fruit_too_small_to_check_is_published_and_not_picked(score):
+    sides = np.array([[12, 12], [17.9, 17], [18, 9], [9, 18], [40, 40]])
+    convinced = SecondOpinion(lambda *_: np.full((8, 1), 20.0), 64, margin=3)
+    scores = convinced(with_a_road_sign()[0], np.c_[0 * sides, sides] + 50, np.full(5, score))
+    assert (scores[:2] > DEFAULT_MIN_SCORE).all() and scores[:2].max() < 0.5
+    assert scores[2:].tolist() == [score] * 3
 
 
 @pytest.mark.parametrize("margin", [-2, 0, 3.5])

@@ -6,7 +6,7 @@ import torch
 
 from fruitprom_ros.arrays import Array
 from fruitprom_ros.fruits import box_centres, box_overlaps
-from fruitprom_ros.inference.cut_outs import cut_out
+from fruitprom_ros.inference.cut_outs import LEGIBLE_SIDE, cut_out
 from fruitprom_ros.training.augment.copy_paste import CopyPaste, random_box
 from fruitprom_ros.training.augment.hard_negatives import recoloured
 from fruitprom_ros.training.augment.photometric import tinted
@@ -68,7 +68,7 @@ class CutOuts(torch.utils.data.Dataset[Array]):
         corner = (box_centres(box) - side).clip(0).astype(int)
         x1, y1 = np.ceil(box_centres(box) + side).astype(int)
         part = rgb[corner[1] : y1, corner[0] : x1]
-        zoom = min(1, np.exp(self._rng.uniform(np.log(18), np.log(200))) / side)
+        zoom = min(1, np.exp(self._rng.uniform(np.log(LEGIBLE_SIDE), np.log(200))) / side)
         size = np.ceil(zoom * np.array(part.shape[1::-1])).astype(int).tolist()
         return cv2.resize(part, size, interpolation=cv2.INTER_AREA), zoom * (
             box - np.tile(corner, 2)
