@@ -110,6 +110,12 @@ class Recipe(Architecture):
         unit="px",
         between=(32, 224),
     )
+    second_opinion_lessons: int = setting(
+        0,
+        "The number of pictures in which the second opinion first learns to see what ConvNeXt "
+        "sees. It takes about 100,000 to gain from that, which is over an hour on two cores.",
+        between=(0, 10**6),
+    )
     second_opinion_steps: int = setting(
         1200,
         "The most steps for which the second opinion's whole network is tuned, after its head. "

@@ -1,12 +1,12 @@
 """Teaching an ImageNet network to tell the crop from what fools a trained detector."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.utils.data import BatchSampler
 
 from fruitprom_ros.camera.photos import read_photo
 from fruitprom_ros.datasets import Dataset, LabelledImage
@@ -25,6 +25,7 @@ from fruitprom_ros.training.loading import batches
 from fruitprom_ros.training.mining import false_detections
 from fruitprom_ros.training.recipe import Recipe
 from fruitprom_ros.training.second_opinion_fitting import fit_head, tune
+from fruitprom_ros.training.second_opinion_teaching import teach
 
 LEAST_FRUIT = 50  # that the detector finds in the training images
 MOST_LOST = 0.25  # of the fruit that it is sure of in validation
@@ -51,22 +52,24 @@ def train_second_opinion(
     with blaming("the second opinion needs timm's ImageNet weights", OSError):
         network = SecondOpinionNetwork(
             recipe.second_opinion_size, recipe.second_opinion_margin, pretrained=True
-        )
+        ).to(device)
     sources = Sources(recipe, found, rendered, data.negatives)
     faint, saved = detector.with_min_score(_MINING_SCORE), folder / "mined-at-the-end.json"
     sources.add_mined(false_detections(faint, data.negatives, saved, _MINED_SHARE))
 
     torch.manual_seed(recipe.seed)
     cut_outs = CutOuts(sources, network.side, recipe.seed)
-    first = min(_HEAD_CUT_OUTS_PER_FRUIT * count, _MOST_HEAD_CUT_OUTS)
-    steps = min(_STEPS_PER_FRUIT * count, recipe.second_opinion_steps)
+    indices = itertools.count()
 
-    def drawn(indices: range) -> Iterable[Tensor]:
-        return batches(cut_outs, BatchSampler(indices, _BATCH, drop_last=False), device)
+    def drawn(count: int) -> Iterable[Tensor]:
+        rows = [list(itertools.islice(indices, _BATCH)) for _ in range(count)]
+        return batches(cut_outs, rows, device)
 
-    fit_head(network.to(device), drawn(range(first)))
-    if steps:
-        tune(network, drawn(range(first, first + steps * _BATCH)), steps)
+    if recipe.second_opinion_lessons >= _BATCH:
+        teach(network, drawn(recipe.second_opinion_lessons // _BATCH))
+    fit_head(network, drawn(min(_HEAD_CUT_OUTS_PER_FRUIT * count, _MOST_HEAD_CUT_OUTS) // _BATCH))
+    if steps := min(_STEPS_PER_FRUIT * count, recipe.second_opinion_steps):
+        tune(network, drawn(steps), steps)
     return network
 
 

@@ -1,16 +1,21 @@
 import numpy as np
 import pytest
 import timm
+import torch
 from support.commands import fruitprom
 from support.scenes import wall
 
 from fruitprom_ros.camera.photos import write_photo
 from fruitprom_ros.inference.cut_outs import cut_out
+from fruitprom_ros.inference.runtimes.graph import Graph
 from fruitprom_ros.inference.runtimes.stored import StoredSecondOpinion
 from fruitprom_ros.inference.second_opinion import SecondOpinion
+from fruitprom_ros.models.backbone import ConvNext
 from fruitprom_ros.models.card import find_model
+from fruitprom_ros.models.second_opinion import SecondOpinionNetwork
 from fruitprom_ros.models.storage import load_model, load_second_opinion, save_model
 from fruitprom_ros.training import second_opinion_fitting
+from fruitprom_ros.training import second_opinion_teaching as teaching
 from fruitprom_ros.training.augment.hard_negatives import flat_picture
 
 
@@ -50,6 +55,19 @@ def test_a_run_with_negatives_learns_to_tell_them_from_fruit(tmp_path, labelled,
     fruit = opinion.log_odds([cut_out(view.rgb, box, 48) for box in view.boxes])
     posters = opinion.log_odds([flat_picture(48, rng) for _ in range(12)])
     assert np.median(posters) < 0 < np.median(fruit)
+
+
+def test_a_second_opinion_learns_the_teachers_verdict_with_no_label_of_its_own(monkeypatch):
+    """A ConvNeXt with random weights can already tell bright pictures from dark ones."""
+    torch.manual_seed(0)
+    monkeypatch.setattr(teaching, "ConvNext", lambda pretrained: ConvNext(pretrained=False))
+    for name, value in {"_LABEL_WEIGHT": 0, "_BATCH": 16, "_EPOCHS": 20}.items():
+        monkeypatch.setattr(teaching, name, value)
+    pictures = torch.randint(128, (80, 32, 32, 3), dtype=torch.uint8)
+    pictures[::2] += 127
+    teaching.teach(network := SecondOpinionNetwork(32), [pictures[:64]])
+    log_odds = Graph(network)(pictures[64:].flatten(0, 1)[None])
+    assert log_odds[::2].median() > 2 and log_odds[1::2].median() < -2
 
 
 @pytest.mark.parametrize(("crop", "is_kept"), [("tomato", True), ("strawberry", False)])

@@ -36,6 +36,7 @@ cached_photos: 1000
 negative_share: 0
 mine_after: 0.3
 second_opinion_size: 64
+second_opinion_lessons: 0
 second_opinion_steps: 0
 second_opinion_margin: 0
 rendered_share: 0.0
