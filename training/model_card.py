@@ -109,8 +109,12 @@ def main(model: str, split: str, data: str, no_fruit: str) -> None:
         *(accuracy(name, each, detector) for name, each in results.items()),
     )
     print_table(
-        ["window", "rule", "right", "wrong", "green", "no label", "wrong-pick rate", "yield"],
-        *picking(Matches.of(results["with stages"], card.scale), detector),
+        ["", "window", "rule", "right", "wrong", "green", "no label", "wrong-pick rate", "yield"],
+        *(
+            [name, *row]
+            for name in (*own[:2], "with stages")
+            for row in picking(Matches.of(results[name], card.scale), detector)
+        ),
     )
     print_table(
         ["", "images", f"detections over {FIRM}", "picks"],

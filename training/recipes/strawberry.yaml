@@ -14,8 +14,9 @@ batch_size: 64
 learning_rate: 0.0025
 freeze_stem: false
 int8_share: 0.04
-second_opinion_margin: 4
-second_opinion_steps: 2000
+second_opinion_lessons: 120000
+second_opinion_steps: 800
+second_opinion_margin: 8.5
 stages: [unripe, ripe]
 edges: [0.75]
 diameters: [0.008, 0.07]

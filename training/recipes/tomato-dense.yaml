@@ -19,7 +19,9 @@ batch_size: 16
 learning_rate: 0.001
 validate_every: 1200
 cached_photos: 4000
-second_opinion_margin: 4
+second_opinion_lessons: 120000
+second_opinion_steps: 800
+second_opinion_margin: 7
 rendered_share: 0.08
 mosaic_share: 0.4
 paste_share: 0.4

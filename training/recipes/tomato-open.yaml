@@ -12,7 +12,9 @@ batch_size: 64
 learning_rate: 0.0015
 freeze_stem: false
 int8_share: 0.04
-second_opinion_margin: 4
+second_opinion_lessons: 120000
+second_opinion_steps: 800
+second_opinion_margin: 6
 rendered_share: 0.15
 rendered_images: 2000
 classes: [tomato=unripe..ripe, peduncle=ignore]

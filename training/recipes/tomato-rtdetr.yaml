@@ -11,8 +11,9 @@ batch_size: 32
 learning_rate: 0.0006
 backbone_rate: 0.2
 weight_decay: 0.01
-second_opinion_margin: 4.5
-second_opinion_steps: 2000
+second_opinion_lessons: 120000
+second_opinion_steps: 800
+second_opinion_margin: 6
 rendered_share: 0.1
 rendered_images: 2000
 classes: [tomato=unripe..ripe, peduncle=ignore]

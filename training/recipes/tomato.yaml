@@ -13,8 +13,9 @@ batch_size: 64
 learning_rate: 0.002
 freeze_stem: false
 int8_share: 0.04
-second_opinion_margin: 3
-second_opinion_steps: 2000
+second_opinion_lessons: 120000
+second_opinion_steps: 800
+second_opinion_margin: 6
 rendered_share: 0.2
 rendered_images: 2000
 classes: [tomato=unripe..ripe, peduncle=ignore]
