@@ -12,7 +12,7 @@ from fruitprom_ros.errors import InputError
 from fruitprom_ros.evaluation.metrics.matching import match_boxes
 from fruitprom_ros.fruits import box_iou
 from fruitprom_ros.inference import Detector
-from fruitprom_ros.models.card import METADATA_KEY, find_model, read_metadata
+from fruitprom_ros.models.card import METADATA_KEY, ModelCard, find_model, read_metadata
 from fruitprom_ros.models.storage import load_model, save_model, save_tensors
 
 
@@ -161,6 +161,9 @@ def test_a_model_with_no_score_calibration_gives_the_networks_own_scores(tmp_pat
     del card["score_calibration"]
     path, rgb = tmp_path / "model.safetensors", wall_frame().rgb
     save_tensors(path, load_file(find_model("tomato")), {METADATA_KEY: json.dumps(card)})
-    own, calibrated = Detector.load(path, device="cpu")(rgb)[:6], detector(rgb)[:6]
+    own, calibrated = (
+        Detector(detector.runtime, each, detector.settings)(rgb)[:6]  # with no second opinion
+        for each in (ModelCard.read(path), detector.card)
+    )
     assert detector.card.score_calibration(own.scores) == pytest.approx(calibrated.scores)
     assert (own.scores < calibrated.scores).all()
