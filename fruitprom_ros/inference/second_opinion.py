@@ -25,6 +25,7 @@ _FEW_SURE = 2  # so few in a frame are checked too, as they need not be a crop's
 # A runtime compiles for each size of input, so pictures go in batches of only these sizes.
 _BATCHES = (2, 4, 6, 8)
 _SHORTFALL_WEIGHT = 2  # so that no doubtful score outweighs evidence against its fruit
+_NEUTRAL_SHARE = 0.5  # of the margin. Hardly any fruit gets less, so less is evidence against one.
 _MARGIN_UNDER_EVENS = 0.05  # the share of it that still counts there, which keeps scores in order
 
 
@@ -59,7 +60,8 @@ class SecondOpinion:
         rows = np.flatnonzero((scores >= DOUBTFUL[0]) & ~is_passed_over)
         if len(rows):
             evidence = self.log_odds([cut_out(rgb, box, self.side) for box in boxes[rows]])
-            evidence = np.where(is_legible[rows], evidence, np.minimum(evidence, 0))
+            neutral = _NEUTRAL_SHARE * self.margin
+            evidence = np.where(is_legible[rows], evidence, np.minimum(evidence, neutral))
             scores[rows] = lowered(scores[rows], evidence, self.margin)
         return scores
 
@@ -78,5 +80,6 @@ def lowered(scores: Array, evidence: Array, margin: float) -> Array:
     """Falling short of the margin stops a pick, but only evidence against a fruit hides it."""
     own = special.logit(np.minimum(scores, DOUBTFUL[1]))
     wary = own + _SHORTFALL_WEIGHT * np.minimum(evidence - margin, 0)
-    log_odds = np.minimum(own + evidence, np.maximum(wary, _MARGIN_UNDER_EVENS * wary))
+    doubted = own + evidence - _NEUTRAL_SHARE * margin
+    log_odds = np.minimum(doubted, np.maximum(wary, _MARGIN_UNDER_EVENS * wary))
     return np.where(log_odds >= own, scores, special.expit(log_odds))

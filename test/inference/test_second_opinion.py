@@ -72,7 +72,7 @@ def test_a_lowered_score_goes_to_the_end(detector):
 
 
 def test_the_margin_stops_a_pick_and_only_evidence_against_a_fruit_hides_it():
-    sure, wary, unsure, against = lowered(np.full(4, 0.9), np.array([5, 4.5, 0.5, -6]), margin=5)
+    sure, wary, unsure, against = lowered(np.full(4, 0.9), np.array([5, 4.5, 3, -3.5]), margin=5)
     assert sure == 0.9 and wary == pytest.approx(1 / (1 + np.e / 9))
     assert 0.4 < unsure < 0.5
     assert against == pytest.approx(1 / (1 + np.exp(6) / 9))
@@ -82,7 +82,7 @@ def test_the_margin_stops_a_pick_and_only_evidence_against_a_fruit_hides_it():
 def test_no_score_outweighs_evidence_against_a_fruit(model):
     _, margin = read_second_opinion_settings(find_model(model))
     scores = np.array([0.6, 0.9, 0.989, 0.9999, 1])
-    assert lowered(scores, np.zeros(5), margin).max() < PlannerSettings.confirm_score
+    assert lowered(scores, np.full(5, margin / 2), margin).max() < PlannerSettings.confirm_score
 
 
 @pytest.mark.parametrize(("count", "are_checked"), [(1, True), (2, True), (3, False)])
@@ -97,7 +97,7 @@ def test_sure_detections_are_passed_over_only_in_a_crowd(count, are_checked):
 @pytest.mark.parametrize("score", [0.7, 0.999])
 def test_a_fruit_too_small_to_check_is_published_and_not_picked(score):
     sides = np.array([[12, 12], [17.9, 17], [18, 9], [9, 18], [40, 40]])
-    convinced = SecondOpinion(lambda *_: np.full((8, 1), 20.0), 64, margin=3)
+    convinced = SecondOpinion(lambda *_: np.full((8, 1), 20.0), 64, margin=6)
     scores = convinced(with_a_road_sign()[0], np.c_[0 * sides, sides] + 50, np.full(5, score))
     assert (scores[:2] > DEFAULT_MIN_SCORE).all() and scores[:2].max() < 0.5
     assert scores[2:].tolist() == [score] * 3
