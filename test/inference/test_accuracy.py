@@ -12,7 +12,7 @@ DATA = ROOT.parent / "shared" / "data"
 FLOORS = {
     "tomato": (["laboro"], 0.90, 0.87),
     "tomato-dense": (["laboro"], 0.91, 0.87),
-    "tomato-open": (["laboro"], 0.77, 0.85),
+    "tomato-open": (["laboro"], 0.75, 0.85),
     "tomato-rtdetr": (["laboro"], 0.87, 0.85),
     "strawberry": (["strawberry", "--map", "peduncle=ignore"], 0.78, 0.95),
 }

@@ -27,6 +27,7 @@ from fruitprom_ros.training.recipe import Recipe
 from fruitprom_ros.training.starting import starting_point
 from fruitprom_ros.training.trainer import Trainer, make_accelerator
 
+NO_TUNING = "second_opinion_steps=0"  # which takes minutes
 TINY = ["--set", "crop_size=96", "--set", "batch_size=4", "--set", "input_size=192"]
 
 
@@ -172,7 +173,9 @@ def test_a_run_mines_the_negatives_that_fool_it(tmp_path, labelled):
     (negatives := tmp_path / "negatives").mkdir()
     write_photo(negatives / "a.png", np.full((90, 120, 3), (40, 60, 200), np.uint8))
     write_photo(negatives / "b.png", wall(640, 480, 6)[0].rgb)
-    result = fruitprom(*fine_tune(labelled, tmp_path / "run", "steps=3"), "--no-fruit", negatives)
+    result = fruitprom(
+        *fine_tune(labelled, tmp_path / "run", "steps=3", NO_TUNING), "--no-fruit", negatives
+    )
     assert "negatives: 2 images, as negatives" in result.err
     blank, fooled = json.loads((tmp_path / "run/mined.json").read_text())
     assert blank == []
@@ -182,7 +185,7 @@ def test_a_run_mines_the_negatives_that_fool_it(tmp_path, labelled):
 def test_mining_can_be_turned_off(tmp_path, labelled):
     (negatives := tmp_path / "negatives").mkdir()
     write_photo(negatives / "a.png", wall(640, 480, 6)[0].rgb)
-    command = fine_tune(labelled, tmp_path / "run", "steps=1", "mine_after=1")
+    command = fine_tune(labelled, tmp_path / "run", "steps=1", "mine_after=1", NO_TUNING)
     assert "Wrote" in fruitprom(*command, "--no-fruit", negatives).err
     assert not (tmp_path / "run/mined.json").exists()
 
